@@ -1,0 +1,75 @@
+"""The services of the node `lb`: haproxy, the VIP in front of it, and the release server."""
+
+import time
+
+from lab import nodes
+from lab.machine import LabError
+from lab.topology import API_PORT, BALANCER, CONTROL_PLANES, PREFIX_LENGTH, VIP
+
+VIP_TIMEOUT_SECONDS = 30
+
+HAPROXY = f"""\
+global
+    maxconn 2000
+
+listen apiserver
+    mode tcp
+    bind :{API_PORT}
+    timeout connect 1s
+    timeout check 5s
+    timeout client 1h
+    timeout server 1h
+    retries 3
+    option redispatch 1
+    option httpchk GET /readyz
+    default-server check check-ssl verify none inter 1s fastinter 300ms downinter 500ms
+    default-server rise 1 fall 2 on-marked-down shutdown-sessions
+"""
+
+KEEPALIVED = f"""\
+vrrp_instance apiserver {{
+    version 3
+    interface eth1
+    virtual_router_id 1
+    advert_int 0.1
+    virtual_ipaddress {{
+        {VIP}/{PREFIX_LENGTH}
+    }}
+}}
+"""
+
+
+def set_up() -> None:
+    """Configure and start the services on a freshly booted `lb`."""
+    # Both addresses of every control plane, so that either can be its bind address.
+    servers = "".join(
+        f"    server {node.name}-eth{index} {address}:{API_PORT}\n"
+        for node in CONTROL_PLANES
+        for index, address in enumerate(node.addresses)
+    )
+    nodes.run_in(BALANCER, "tee", "/etc/haproxy/haproxy.cfg", stdin=HAPROXY + servers)
+    nodes.run_in(BALANCER, "tee", "/etc/keepalived/keepalived.conf", stdin=KEEPALIVED)
+    nodes.run_in(BALANCER, "systemctl", "start", "release-server")
+    start()
+
+
+def start() -> None:
+    """Bring the VIP to life, and return once it is there."""
+    nodes.run_in(BALANCER, "systemctl", "start", "haproxy", "keepalived")
+    deadline = time.monotonic() + VIP_TIMEOUT_SECONDS
+    while not holds_vip():
+        if time.monotonic() > deadline:
+            raise LabError(f"keepalived did not take {VIP}")
+        time.sleep(nodes.POLL_SECONDS)
+
+
+def stop() -> None:
+    """Drop the VIP and the connections made through it."""
+    # haproxy first: without the address it could no longer close those connections.
+    for service in ("haproxy", "keepalived"):
+        nodes.run_in(BALANCER, "systemctl", "stop", service)
+
+
+def holds_vip() -> bool:
+    """Tell whether `lb` has the VIP."""
+    return bool(nodes.run_in(BALANCER, "ip", "-oneline", "address", "show", "to", VIP))

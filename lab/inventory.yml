@@ -1,0 +1,16 @@
+---
+# Add this to any inventory whose hosts are nodes of the lab: -i lab/inventory.yml -i hosts.yml
+all:
+  vars:
+    ansible_ssh_executable: /run/kubejoin-lab/ssh
+    ansible_ssh_args: -o ControlMaster=auto -o ControlPersist=30m
+    # scp and sftp would start outside the switch's network namespace.
+    ansible_ssh_transfer_method: piped
+    ansible_ssh_pipelining: true
+    ansible_python_interpreter: /usr/bin/python3
+
+    kube_image_repo: registry.invalid/k8s
+    kubejoin_release_url: http://198.51.100.10/release
+    kubejoin_containerd_cri_options:
+      # Root may lack CAP_SYS_RESOURCE, without which no OOM score can be lowered.
+      restrict_oom_score_adj: true

@@ -1,0 +1,72 @@
+"""The read-only layers that all nodes share."""
+
+import shutil
+from pathlib import Path
+
+from lab import cache
+from lab.machine import SCRIPTS, SOURCE, run
+
+SETTINGS = SOURCE / "settings"
+SSH_KEY = "etc/ssh/lab_key"
+
+# These would change the kernel that nodes share with the machine, or only slow the boot.
+MASKED_UNITS = (
+    "console-getty.service",
+    "dev-hugepages.mount",
+    "e2scrub_reap.service",
+    "getty.target",
+    "proc-sys-fs-binfmt_misc.automount",
+    "proc-sys-fs-binfmt_misc.mount",
+    "sys-fs-fuse-connections.mount",
+    "sys-kernel-config.mount",
+    "sys-kernel-debug.mount",
+    "sys-kernel-tracing.mount",
+    "systemd-binfmt.service",
+    "systemd-journald-audit.socket",
+    "systemd-logind.service",
+    "systemd-modules-load.service",
+    "systemd-pstore.service",
+    "systemd-random-seed.service",
+    "systemd-remount-fs.service",
+    "systemd-timesyncd.service",
+    "timers.target",
+)
+
+
+def debian() -> Path:
+    """Return the bottom layer: Debian with systemd and sshd, and nothing of Kubernetes."""
+    script = SCRIPTS / "build-root.sh"
+
+    def build(layer: Path) -> None:
+        run(script, layer)
+
+    return cache.cached("debian", [script], build)
+
+
+def settings() -> Path:
+    """Return the layer that fits Debian for life in namespaces and lets Ansible log in."""
+
+    def build(layer: Path) -> None:
+        # Modes are not copied: sshd and sudo distrust the files of a group-writable checkout.
+        for file in filter(Path.is_file, SETTINGS.rglob("*")):
+            target = layer / file.relative_to(SETTINGS)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
+        for unit in MASKED_UNITS:
+            (layer / "etc/systemd/system" / unit).symlink_to("/dev/null")
+        (layer / "opt/cni").mkdir(parents=True)
+        (layer / "opt/cni/bin").symlink_to("/usr/lib/cni")
+        run(
+            "ssh-keygen",
+            "-q",
+            "-t",
+            "ed25519",
+            "-N",
+            "",
+            "-C",
+            "lab",
+            "-f",
+            layer / SSH_KEY,
+        )
+
+    return cache.cached("settings", [SETTINGS, Path(__file__)], build)

@@ -1,0 +1,76 @@
+#!/bin/bash
+# Usage: boot-node.sh NAME DISK LAYER[:LAYER...]
+# Runs as PID 1 of a node's namespaces: mounts its file systems, then becomes systemd.
+set -euo pipefail
+
+name=$1 disk=$2 layers=$3
+
+mount_root() {
+    mkdir -p "$disk"/{root,changes,work,containerd,kubelet}
+    # volatile: the disk is thrown away, so nothing needs to wait for a sync.
+    mount -t overlay overlay "$disk/root" \
+        -o "lowerdir=$layers,upperdir=$disk/changes,workdir=$disk/work,index=off,volatile"
+    cd "$disk/root"
+    mkdir -p var/lib/{containerd,kubelet,etcd}
+    # containerd's own overlays cannot live on an overlay.
+    mount --bind "$disk/containerd" var/lib/containerd
+    mount --bind "$disk/kubelet" var/lib/kubelet
+    mount -t tmpfs -o mode=700 tmpfs var/lib/etcd
+    mount -t tmpfs -o mode=755 tmpfs run
+}
+
+# Only net.* belongs to the node. The rest is the machine's and becomes read-only.
+mount_proc() {
+    mount -t proc proc proc
+    mount --bind proc/sys proc/sys
+    mount --bind proc/sys/net proc/sys/net
+    mount -o remount,bind,ro proc/sys
+    # The kubelet insists on writing these, so it gets plain files to write to.
+    for setting in vm/{overcommit_memory,panic_on_oom} \
+        kernel/{panic,panic_on_oops,keys/root_maxkeys,keys/root_maxbytes}; do
+        stand_in=$disk/${setting//\//.}
+        cat "proc/sys/$setting" >"$stand_in"
+        mount --bind "$stand_in" "proc/sys/$setting"
+    done
+}
+
+# Mirrors the machine's cgroup layout, v1 or v2.
+mount_sys() {
+    mount -t sysfs -o ro sysfs sys
+    if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
+        mount -t cgroup2 cgroup2 sys/fs/cgroup
+        return
+    fi
+    mount -t tmpfs -o mode=755 tmpfs sys/fs/cgroup
+    while IFS=: read -r _ controllers _; do
+        folder=sys/fs/cgroup/${controllers#name=}
+        case $controllers in
+        "") mount --mkdir -t cgroup2 cgroup2 sys/fs/cgroup/unified ;;
+        name=*) mount --mkdir -t cgroup -o "none,$controllers" cgroup "$folder" ;;
+        *) mount --mkdir -t cgroup -o "$controllers" cgroup "$folder" ;;
+        esac
+    done </proc/self/cgroup
+    mount -o remount,ro sys/fs/cgroup
+}
+
+mount_dev() {
+    mount -t tmpfs -o mode=755 tmpfs dev
+    cp -a /dev/{null,zero,full,random,urandom,tty} dev/
+    mount --mkdir -t tmpfs tmpfs dev/shm
+    mount --mkdir -t devpts -o newinstance,ptmxmode=666,mode=620,gid=5 devpts dev/pts
+    ln -s pts/ptmx dev/ptmx
+    ln -s null dev/kmsg
+}
+
+mount_root
+mount_proc
+mount_sys
+mount_dev
+echo "$name" >etc/hostname
+mkdir .machine
+pivot_root . .machine
+hash -r
+umount --lazy /.machine
+rmdir /.machine
+mount --make-rshared /
+exec env -i container=lab /lib/systemd/systemd
