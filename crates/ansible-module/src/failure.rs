@@ -1,0 +1,35 @@
+//! A failed call, as a playbook sees it.
+
+use serde_json::{Map, Value, json};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{msg}")]
+pub struct Failure {
+    /// A stable word that playbooks can test.
+    pub reason: String,
+    /// What was seen.
+    pub msg: String,
+    /// What to do about it.
+    pub hint: String,
+    /// Further result keys.
+    pub details: Box<Map<String, Value>>,
+}
+
+impl Failure {
+    pub fn new(reason: &str, msg: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { reason: reason.to_owned(), msg: msg.into(), hint: hint.into(), details: Box::default() }
+    }
+
+    pub fn invalid_argument(msg: impl Into<String>) -> Self {
+        let hint = "Correct the task. `ansible-doc` lists the module's options, and so does its --help.";
+        Self::new("invalid_argument", msg, hint)
+    }
+
+    pub fn into_result(self) -> Value {
+        let mut result = json!({"changed": false, "failed": true, "reason": self.reason, "msg": self.msg, "hint": self.hint});
+        for (key, value) in *self.details {
+            result[key] = value;
+        }
+        result
+    }
+}

@@ -1,0 +1,124 @@
+//! The members of a stacked etcd, and when one of them may be removed.
+
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::kubeadm::component::Manifest;
+use crate::{Endpoint, Fault, Host, Reason, Result, yaml};
+
+/// How the local etcd is reached, with the client certificate that kubeadm issues for its health checks.
+pub struct Access {
+    pub endpoint: Endpoint,
+    pub ca_file: PathBuf,
+    pub certificate_file: PathBuf,
+    pub key_file: PathBuf,
+}
+
+impl Access {
+    pub fn from_manifest(source: &str) -> Result<Self> {
+        let manifest = Manifest::parse(source, "etcd")?;
+        let flag = |name: &str| {
+            let first = manifest.flag(name).and_then(|flag| flag.value.split(',').next());
+            first.ok_or_else(|| Fault::invalid_argument(format!("etcd has no --{name}")))
+        };
+        let ca_file = Path::new(flag("trusted-ca-file")?);
+        Ok(Self {
+            endpoint: flag("advertise-client-urls")?.parse()?,
+            ca_file: ca_file.to_owned(),
+            certificate_file: ca_file.with_file_name("healthcheck-client.crt"),
+            key_file: ca_file.with_file_name("healthcheck-client.key"),
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Member {
+    /// Its ID, in hexadecimal as etcdctl shows it.
+    pub id: String,
+    /// Its name. Empty if it has never started.
+    pub name: String,
+    /// Where other members reach it.
+    pub peer_urls: Vec<Endpoint>,
+    /// Where clients reach it.
+    pub client_urls: Vec<Endpoint>,
+    /// Whether it has yet to be promoted, and so has no vote.
+    pub learner: bool,
+    /// Whether this very member answered at its address and has a leader.
+    pub healthy: bool,
+}
+
+impl Member {
+    /// From etcd's member list. Health is not known yet.
+    pub fn list(answer: &Value) -> Result<Vec<Self>> {
+        let urls =
+            |list: &Value| yaml::items(list).iter().filter_map(|url| url.as_str()?.parse().ok()).collect();
+        let member = |entry: &Value| {
+            Some(Self {
+                id: hexadecimal_id(&entry["ID"])?,
+                name: entry["name"].as_str().unwrap_or_default().to_owned(),
+                peer_urls: urls(&entry["peerURLs"]),
+                client_urls: urls(&entry["clientURLs"]),
+                learner: entry["isLearner"] == true,
+                healthy: false,
+            })
+        };
+        let members: Option<Vec<Self>> = yaml::items(&answer["members"]).iter().map(member).collect();
+        members
+            .filter(|members| !members.is_empty())
+            .ok_or_else(|| Fault::new(Reason::ApiError, "etcd listed no members"))
+    }
+
+    /// A rebuilt host can answer at a dead member's address, so the ID must match.
+    pub fn is_shown_healthy_by(&self, status: &Value) -> bool {
+        hexadecimal_id(&status["header"]["member_id"]).as_ref() == Some(&self.id)
+            && hexadecimal_id(&status["leader"]).is_some_and(|leader| leader != "0")
+    }
+
+    pub fn is_called(&self, name_or_id: &str) -> bool {
+        !name_or_id.is_empty()
+            && (self.name.eq_ignore_ascii_case(name_or_id) || self.id.eq_ignore_ascii_case(name_or_id))
+    }
+
+    pub fn is_at(&self, host: &Host) -> bool {
+        self.peer_urls.iter().any(|url| url.host == *host)
+    }
+
+    /// Its name, or its ID if it has none.
+    pub fn label(&self) -> &str {
+        if self.name.is_empty() { &self.id } else { &self.name }
+    }
+
+    pub fn is_healthy_voter(&self) -> bool {
+        self.healthy && !self.learner
+    }
+}
+
+/// Refuses a removal that etcd could not agree on, or that would leave it without a quorum.
+pub fn check_removal(members: &[Member], leaving: &Member, even_if_healthy: bool) -> Result<()> {
+    let staying: Vec<&Member> = members.iter().filter(|member| member.id != leaving.id).collect();
+    for (when, members) in [("now", members.iter().collect()), ("afterwards", staying)] {
+        let voters = members.iter().filter(|member| !member.learner).count();
+        let healthy = members.iter().filter(|member| member.is_healthy_voter()).count();
+        if healthy <= voters / 2 {
+            let seen =
+                format!("{when}, {healthy} of {voters} voting members are healthy, which is no quorum");
+            return Err(Fault::new(Reason::EtcdQuorum, format!("cannot remove {}: {seen}", leaving.label())));
+        }
+    }
+    if leaving.is_healthy_voter() && !even_if_healthy {
+        return Err(Fault::new(
+            Reason::EtcdMemberAlive,
+            format!("etcd member {} is healthy", leaving.label()),
+        )
+        .with_hint("Check the name. To remove a running member, set `even_if_healthy`."));
+    }
+    Ok(())
+}
+
+/// The gateway writes 64-bit numbers as decimal strings.
+fn hexadecimal_id(decimal: &Value) -> Option<String> {
+    Some(format!("{:x}", decimal.as_str()?.parse::<u64>().ok()?))
+}

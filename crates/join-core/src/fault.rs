@@ -1,0 +1,125 @@
+//! What went wrong, in a form that serves both playbooks and people.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+pub type Result<T, E = Fault> = std::result::Result<T, E>;
+
+/// The stable names of failures. `docs/reasons.md` explains each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Dns,
+    Refused,
+    Timeout,
+    Closed,
+    NotTls,
+    WrongCa,
+    WrongName,
+    CertExpired,
+    CertNotYetValid,
+    Unauthorized,
+    NotReady,
+    NoServer,
+    InvalidArgument,
+    InvalidToken,
+    WrongRole,
+    NoAddress,
+    TooLarge,
+    HostError,
+    ApiError,
+    NameTaken,
+    NodeNotReady,
+    EtcdQuorum,
+    EtcdMemberAlive,
+}
+
+impl Reason {
+    fn usual_hint(self) -> &'static str {
+        match self {
+            Self::Dns => "Correct the name, or add it to this host's DNS or /etc/hosts.",
+            Self::Refused => "Check the address and port, the route to them, and that the server is running.",
+            Self::Timeout => {
+                "Check that the host is up, that a VIP is held, and that no firewall drops the port."
+            }
+            Self::Closed => {
+                "A balancer hangs up like this when it has no healthy backend. Check its backends."
+            }
+            Self::NotTls => "Something other than the expected server listens there. Check the port.",
+            Self::WrongCa => "The address leads to another cluster, or the CA is not this cluster's.",
+            Self::WrongName => {
+                "Use one of the names listed, or reissue the server's certificate with this one."
+            }
+            Self::CertExpired => "Check this host's clock, then renew the server's certificate.",
+            Self::CertNotYetValid => "This host's clock is probably behind. Synchronise it.",
+            Self::Unauthorized => "Give a valid kubeconfig or token, together with the cluster's CA.",
+            Self::NotReady => "The server is up but cannot serve. Its log says why.",
+            Self::NoServer => {
+                "Bring one of the candidates up, or name another. `candidates` has each one's reason."
+            }
+            Self::InvalidArgument => "Correct the option or file that the message names.",
+            Self::InvalidToken => "Pass the whole token as it was issued, or create a new one.",
+            Self::WrongRole => "Create a token for the role that this host is to have.",
+            Self::NoAddress => {
+                "Set `ip` or a reachable `kube_apiserver_bind_address` for that host, or gather its facts."
+            }
+            Self::TooLarge => "Check that this is the intended input. Real ones are far smaller.",
+            Self::HostError => {
+                "Check permissions (`become: true`), free space, and that the file system is writable."
+            }
+            Self::ApiError => "The server refused the request. Its log says more.",
+            Self::NameTaken => "Give this host another name, or remove the machine that runs under this one.",
+            Self::NodeNotReady => "See `journalctl -u kubelet` on that host.",
+            Self::EtcdQuorum => "Bring more etcd members up first.",
+            Self::EtcdMemberAlive => "Stop that member first if it is really meant to go.",
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(json!(self).as_str().unwrap_or_default())
+    }
+}
+
+/// No field may hold a secret.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{msg}")]
+pub struct Fault {
+    pub reason: Reason,
+    pub msg: String,
+    pub hint: String,
+    /// Result keys that accompany the reason, such as `failed_checks`.
+    pub details: Box<Map<String, Value>>,
+}
+
+impl Fault {
+    pub fn new(reason: Reason, msg: impl Into<String>) -> Self {
+        Self { reason, msg: msg.into(), hint: reason.usual_hint().to_owned(), details: Box::default() }
+    }
+
+    pub fn invalid_argument(msg: impl Into<String>) -> Self {
+        Self::new(Reason::InvalidArgument, msg)
+    }
+
+    pub fn invalid_token(msg: impl Into<String>) -> Self {
+        Self::new(Reason::InvalidToken, msg)
+    }
+
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+
+    pub fn with_detail(mut self, key: &str, value: impl Serialize) -> Self {
+        self.details.insert(key.to_owned(), json!(value));
+        self
+    }
+
+    /// Names the option, file or server that the message is about.
+    pub fn about(self, subject: impl fmt::Display) -> Self {
+        Self { msg: format!("{subject}: {}", self.msg), ..self }
+    }
+}

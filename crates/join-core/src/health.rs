@@ -1,0 +1,111 @@
+//! What an HTTP answer says about the server that gave it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::values::listed;
+use crate::{Fault, Reason, Result};
+
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub status: u16,
+    pub body: String,
+}
+
+impl Answer {
+    /// The body as JSON, or null.
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap_or_default()
+    }
+
+    /// The body of a successful answer from the Kubernetes or etcd API.
+    pub fn success(&self) -> Result<Value> {
+        let body = self.json();
+        let explanation = body["message"].as_str().map(|message| format!(": {message}")).unwrap_or_default();
+        match self.status {
+            200..=299 if body.is_object() => Ok(body),
+            200..=299 => Err(Fault::new(Reason::ApiError, "the answer is not the API's JSON")),
+            401 | 403 => Err(Fault::new(Reason::Unauthorized, format!("HTTP {}{explanation}", self.status))
+                .with_detail("status", self.status)),
+            status => Err(Fault::new(Reason::ApiError, format!("HTTP {status}{explanation}"))),
+        }
+    }
+
+    /// Whether the API itself says that the object does not exist. A proxy's 404 page does not.
+    pub fn is_not_found(&self) -> bool {
+        self.status == 404 && self.json()["reason"] == "NotFound"
+    }
+
+    fn failed_checks(&self) -> Vec<&str> {
+        let is_name = |name: &&str| name.len() <= 100 && name.bytes().all(|byte| byte.is_ascii_graphic());
+        let names = self.body.lines().filter_map(|line| line.trim().strip_prefix("[-]")?.split(' ').next());
+        names.filter(is_name).take(64).collect()
+    }
+}
+
+/// The states that a wait can ask for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    #[default]
+    Ready,
+    Live,
+    Reachable,
+}
+
+/// A path to ask, and the answers that pass.
+#[derive(Clone, Copy, Debug)]
+pub struct Check {
+    pub path: &'static str,
+    passes: fn(u16) -> bool,
+}
+
+impl Check {
+    pub const READY: Self = Self::ok_at("/readyz");
+    /// For a probe with no credential: where anonymous access is off, a refusal is the best sign to be had.
+    pub const READY_OR_GUARDED: Self = Self::new("/readyz", |status| matches!(status, 200 | 401 | 403));
+
+    pub const fn new(path: &'static str, passes: fn(u16) -> bool) -> Self {
+        Self { path, passes }
+    }
+
+    pub const fn ok_at(path: &'static str) -> Self {
+        Self::new(path, |status| status == 200)
+    }
+
+    pub fn for_state(state: State) -> Self {
+        match state {
+            State::Ready => Self::READY,
+            State::Live => Self::ok_at("/livez"),
+            State::Reachable => Self::new("/readyz", |_| true),
+        }
+    }
+
+    /// The status, if the answer passes.
+    pub fn judge(self, answer: &Answer) -> Result<u16> {
+        if (self.passes)(answer.status) {
+            return Ok(answer.status);
+        }
+        let seen = format!("{} answered {}", self.path, answer.status);
+        let failed = answer.failed_checks();
+        let fault = match answer.status {
+            401 | 403 => Fault::new(
+                Reason::Unauthorized,
+                format!("{seen}, which shows that it is up but not that it is ready"),
+            ),
+            _ if failed.is_empty() => Fault::new(Reason::NotReady, seen).with_detail("failed_checks", failed),
+            _ => Fault::new(Reason::NotReady, format!("{seen}; failing checks: {}", listed(&failed)))
+                .with_detail("failed_checks", failed),
+        };
+        Err(fault.with_detail("status", answer.status))
+    }
+}
+
+/// Whether a fault from [`Check::READY_OR_GUARDED`] still shows an API server behind the address.
+/// A balancer's own error page lists no checks.
+pub fn shows_api_server(fault: &Fault) -> bool {
+    let lists_checks =
+        fault.details.get("failed_checks").and_then(Value::as_array).is_some_and(|list| !list.is_empty());
+    lists_checks || fault.reason == Reason::Unauthorized
+}

@@ -1,0 +1,265 @@
+//! Renders the configuration with which kubeadm founds a cluster or joins one.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use serde_json::{Value, json};
+
+use crate::discovery::{self, Source};
+use crate::distro::Role;
+use crate::endpoint::distinct;
+use crate::inventory::{Inventory, InventoryHost};
+use crate::values::{Version, listed, text_option};
+use crate::{Endpoint, Fault, Host, Reason, Result, Secret, yaml};
+
+const KUBEADM_API: &str = "kubeadm.k8s.io/v1beta4";
+const KINDS: [(&str, &str); 5] = [
+    ("InitConfiguration", KUBEADM_API),
+    ("JoinConfiguration", KUBEADM_API),
+    ("ClusterConfiguration", KUBEADM_API),
+    ("KubeletConfiguration", "kubelet.config.k8s.io/v1beta1"),
+    ("KubeProxyConfiguration", "kubeproxy.config.k8s.io/v1alpha1"),
+];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Subnet(IpNet);
+
+impl std::str::FromStr for Subnet {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse()
+            .map(Self)
+            .map_err(|_| Fault::invalid_argument("expected a network such as 203.0.113.0/24"))
+    }
+}
+text_option!(Subnet);
+
+/// The settings that belong to one host.
+pub struct Node {
+    pub name: String,
+    pub role: Role,
+    pub node_ip: Option<IpAddr>,
+    /// For a control plane: its bind address if that is specific, or else its node's address.
+    pub api_server: Option<Endpoint>,
+    pub schedulable: bool,
+    pub cri_socket: Option<String>,
+    pub patches_dir: Option<String>,
+}
+
+pub struct Cluster {
+    pub version: Version,
+    pub name: Option<String>,
+    pub dns_domain: Option<String>,
+    pub image_repository: Option<String>,
+    pub pod_subnets: Vec<Subnet>,
+    pub service_subnets: Vec<Subnet>,
+    pub extra_names: Vec<String>,
+}
+
+pub struct JoinSecrets<'a> {
+    pub discovery_file: &'a str,
+    pub token: &'a Secret,
+    pub certificate_key: Option<&'a Secret>,
+}
+
+/// A host's name as Kubernetes wants it for a Node.
+pub fn node_name(given: &str) -> Result<String> {
+    let name = given.to_ascii_lowercase();
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label.trim_matches('-') == label
+            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    if name.len() <= 253 && name.split('.').all(is_label) {
+        return Ok(name);
+    }
+    Err(Fault::invalid_argument(format!("{given:?} cannot name a Node"))
+        .with_hint("Use letters, digits, hyphens and dots. In an inventory, set kube_override_hostname."))
+}
+
+/// The address that a control plane advertises, and its port.
+pub fn advertised(inventory: &Inventory, host: &InventoryHost) -> Result<Endpoint> {
+    match host.specific_bind().or(inventory.node_ip(host)) {
+        Some(ip) if !ip.is_loopback() && !ip.is_unspecified() => {
+            Ok(Endpoint::new(Host::Ip(ip), inventory.port_of(host)))
+        }
+        Some(ip) => Err(Fault::new(Reason::NoAddress, format!("a control plane cannot advertise {ip}"))),
+        None => Err(Fault::new(Reason::NoAddress, "this control plane has no address to advertise")),
+    }
+}
+
+/// What a new cluster records as its endpoint: the shared one, or else its first control plane.
+pub fn founding_endpoint(inventory: &Inventory) -> Result<Endpoint> {
+    discovery::candidates(inventory, Source::LoadBalancer)?[0].unprobed().cloned()
+}
+
+pub fn single_endpoint_warning(endpoint: &Endpoint) -> String {
+    format!(
+        "The cluster's endpoint is the single control plane {endpoint}, so it is not highly available. \
+         Set loadbalancer_apiserver to change that."
+    )
+}
+
+pub fn init(node: &Node, cluster: &Cluster, inventory: &Inventory) -> Result<Vec<Value>> {
+    refuse_overlap(cluster, inventory)?;
+    let endpoint = founding_endpoint(inventory)?;
+    let subnets = |subnets: &[Subnet]| {
+        (!subnets.is_empty()).then(|| listed(subnets.iter().map(|net| net.0)).replace(' ', ""))
+    };
+    let mut founder = node.document("InitConfiguration");
+    founder["localAPIEndpoint"] = node.local_endpoint();
+    // kubeadm insists on a first token, and would let it live for a day.
+    founder["bootstrapTokens"] = json!([{"ttl": "1s"}]);
+    // Bind addresses stay out of this document, which every later control plane inherits.
+    let shared = json!({
+        "kind": "ClusterConfiguration",
+        "kubernetesVersion": cluster.version.to_string(),
+        "clusterName": cluster.name,
+        "imageRepository": cluster.image_repository,
+        "controlPlaneEndpoint": endpoint.authority(),
+        "apiServer": {"certSANs": certificate_names(&endpoint, cluster, inventory)},
+        "networking": {
+            "dnsDomain": cluster.dns_domain,
+            "podSubnet": subnets(&cluster.pod_subnets),
+            "serviceSubnet": subnets(&cluster.service_subnets),
+        },
+    });
+    Ok(vec![
+        founder,
+        shared,
+        json!({"kind": "KubeletConfiguration"}),
+        json!({"kind": "KubeProxyConfiguration"}),
+    ])
+}
+
+/// Discovery is by file. The file pins the CA, works where anonymous access is off, and keeps the
+/// join on the server that was found ready, where a token would go on to the one in cluster-info.
+pub fn join(node: &Node, secrets: &JoinSecrets<'_>) -> Vec<Value> {
+    let mut joiner = node.document("JoinConfiguration");
+    joiner["discovery"] = json!({"file": {"kubeConfigPath": secrets.discovery_file}, "tlsBootstrapToken": secrets.token.expose().trim()});
+    if node.role == Role::ControlPlane {
+        let key = secrets.certificate_key.map(|key| key.expose().trim());
+        joiner["controlPlane"] = json!({"localAPIEndpoint": node.local_endpoint(), "certificateKey": key});
+    }
+    vec![joiner]
+}
+
+/// The documents as one file, each with the operator's settings for its kind merged in.
+pub fn render(documents: Vec<Value>, overrides: &BTreeMap<String, Value>) -> Result<String> {
+    let is_known = |kind: &String| KINDS.iter().any(|(known, _)| known == kind);
+    if let Some((kind, _)) =
+        overrides.iter().find(|(kind, settings)| !is_known(kind) || !settings.is_object())
+    {
+        let kinds = listed(KINDS.map(|(kind, _)| kind));
+        return Err(Fault::invalid_argument(format!(
+            "option `overrides.{kind}`: expected a mapping under one of {kinds}"
+        )));
+    }
+    let mut file = String::new();
+    for document in documents {
+        let Some((kind, api_version)) = KINDS.into_iter().find(|(kind, _)| document["kind"] == *kind) else {
+            continue;
+        };
+        let mut merged = json!({"apiVersion": api_version});
+        for layer in [&document].into_iter().chain(overrides.get(kind)) {
+            merge(&mut merged, layer);
+        }
+        // JSON, because kubeadm reads YAML 1.1, where a node named `no` would be a boolean.
+        file += &format!("---\n{merged:#}\n");
+    }
+    Ok(file)
+}
+
+/// The file for a diff: without credentials, and without the flags and variables that may hold some.
+pub fn redacted(file: &str) -> String {
+    fn redact(value: &mut Value) {
+        match value {
+            Value::Object(map) => map.iter_mut().for_each(|(key, value)| match key.as_str() {
+                "token" | "tlsBootstrapToken" | "certificateKey" | "value" => *value = json!("(hidden)"),
+                _ => redact(value),
+            }),
+            Value::Array(items) => items.iter_mut().for_each(redact),
+            _ => {}
+        }
+    }
+    let mut documents = yaml::parse(file).unwrap_or_default();
+    redact(&mut documents);
+    yaml::items(&documents).iter().map(|document| format!("{document:#}\n")).collect()
+}
+
+impl Node {
+    fn document(&self, kind: &str) -> Value {
+        json!({
+            "kind": kind,
+            "nodeRegistration": {
+                "name": self.name,
+                "criSocket": self.cri_socket,
+                "taints": (self.schedulable && self.role == Role::ControlPlane).then(|| json!([])),
+                "kubeletExtraArgs": self.node_ip.map(|ip| json!([{"name": "node-ip", "value": ip}])),
+            },
+            "patches": self.patches_dir.as_ref().map(|directory| json!({"directory": directory})),
+        })
+    }
+
+    fn local_endpoint(&self) -> Value {
+        json!(
+            self.api_server
+                .as_ref()
+                .map(|own| json!({"advertiseAddress": own.host.to_string(), "bindPort": own.port}))
+        )
+    }
+}
+
+/// Every control plane's certificate carries all of them, so that any can stand in for another.
+fn certificate_names(endpoint: &Endpoint, cluster: &Cluster, inventory: &Inventory) -> Vec<String> {
+    let balancer = inventory.loadbalancer_apiserver.as_ref().and_then(|balancer| balancer.address.as_ref());
+    let named = [balancer, inventory.apiserver_loadbalancer_domain_name.as_ref()].into_iter().flatten();
+    let control_planes = inventory.control_planes.iter().flat_map(|host| {
+        host.addresses().into_iter().chain(inventory.reached_at(host).map(|(endpoint, _)| endpoint.host))
+    });
+    let hosts = [endpoint.host.clone()]
+        .into_iter()
+        .chain(named.map(|address| address.host.clone()))
+        .chain(control_planes);
+    let names = hosts.filter(|host| !host.is_wildcard()).map(|host| host.to_string());
+    distinct(
+        names.chain(["localhost", "127.0.0.1", "::1"].map(String::from)).chain(cluster.extra_names.clone()),
+    )
+}
+
+fn refuse_overlap(cluster: &Cluster, inventory: &Inventory) -> Result<()> {
+    let addresses =
+        inventory.control_planes.iter().filter_map(|host| advertised(inventory, host).ok()?.host.ip());
+    let addresses: Vec<IpAddr> = addresses.collect();
+    for (option, subnets) in
+        [("pod_subnet", &cluster.pod_subnets), ("service_subnet", &cluster.service_subnets)]
+    {
+        for Subnet(subnet) in subnets {
+            if let Some(ip) = addresses.iter().find(|ip| subnet.contains(*ip)) {
+                return Err(Fault::invalid_argument(format!(
+                    "option `{option}`: {subnet} holds the control plane {ip}"
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Mappings merge, lists add up, null says nothing, and an empty list or anything else replaces.
+fn merge(base: &mut Value, layer: &Value) {
+    match (base, layer) {
+        (base, Value::Object(entries)) => {
+            if !base.is_object() {
+                *base = json!({});
+            }
+            entries
+                .iter()
+                .filter(|(_, value)| !value.is_null())
+                .for_each(|(key, value)| merge(&mut base[key], value));
+        }
+        (Value::Array(base), Value::Array(items)) if !items.is_empty() => base.extend(items.iter().cloned()),
+        (base, value) => *base = value.clone(),
+    }
+}

@@ -1,0 +1,9 @@
+//! What kubeadm puts on a host and in a cluster.
+
+pub mod bind;
+pub mod bootstrap_token;
+pub mod component;
+pub mod configuration;
+pub mod layout;
+pub mod shared_certificates;
+pub mod shared_config;

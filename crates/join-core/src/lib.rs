@@ -1,0 +1,26 @@
+//! The rules of joining a cluster: observations in, verdicts and planned edits out.
+//! Nothing here touches a file, a socket, the clock or the environment.
+
+pub mod base64;
+pub mod discovery;
+pub mod distro;
+pub mod endpoint;
+pub mod etcd;
+mod fault;
+pub mod health;
+pub mod inventory;
+pub mod kubeadm;
+pub mod kubeconfig;
+pub mod membership;
+pub mod pki;
+pub mod plan;
+pub mod repoint;
+pub mod selection;
+pub mod token;
+pub mod values;
+pub mod waiting;
+pub mod yaml;
+
+pub use endpoint::{Address, Endpoint, Host};
+pub use fault::{Fault, Reason, Result};
+pub use values::{FilePath, Secret, Timeout};

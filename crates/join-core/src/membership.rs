@@ -1,0 +1,185 @@
+//! Whether a host belongs to a cluster. "Could not ask" has a value of its own.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::distro::Role;
+use crate::etcd::Member;
+use crate::health::Answer;
+use crate::pki::Pin;
+use crate::selection::{CandidateReport, Trials};
+use crate::{Endpoint, Fault, Reason, Result, yaml};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Absent,
+    Partial,
+    Member,
+    Orphaned,
+    Foreign,
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    Init,
+    Join,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EtcdLayout {
+    Stacked,
+    External,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct NodeInfo {
+    /// `absent`: no trace of a cluster. `partial`: a join began and did not finish. `member`: the cluster returned
+    /// this host's Node to this host's own credential. `orphaned`: it accepts the credential and has no such Node.
+    /// `foreign`: the host belongs to another cluster. `unknown`: no server gave an answer to its credential.
+    pub state: State,
+    /// What the state rests on.
+    #[serde(default)]
+    pub msg: String,
+    /// The Node's name, from the client certificate.
+    pub node_name: Option<String>,
+    /// `worker` or `control_plane`, by the files on the host.
+    pub role: Option<Role>,
+    /// Whether the Node is Ready.
+    pub ready: Option<bool>,
+    /// The server in the kubelet's kubeconfig.
+    pub server: Option<String>,
+    /// Whether that server answered, verified by the host's CA.
+    pub server_reachable: Option<bool>,
+    /// The pins of the host's CA.
+    #[serde(default)]
+    pub ca_cert_hash: Vec<Pin>,
+    /// Whether a server of the host's own cluster turned its credential down, as after it has expired.
+    #[serde(default)]
+    pub credential_rejected: bool,
+    /// `init` or `join`, if the roles began one here and did not see it through.
+    pub unfinished: Option<Operation>,
+    /// The host's kubeconfigs that may name the cluster's endpoint.
+    #[serde(default)]
+    pub kubeconfigs: Vec<String>,
+    /// On an `absent` host, one of `servers` at which some API server answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster_seen_at: Option<Endpoint>,
+    #[serde(flatten)]
+    pub control_plane: ControlPlaneInfo,
+}
+
+/// What only a control plane can tell.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ControlPlaneInfo {
+    /// On a control plane, its own API server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api_server: Option<CandidateReport>,
+    /// On a control plane, the endpoint that the cluster has on record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control_plane_endpoint: Option<CandidateReport>,
+    /// On a control plane, whether each of `servers` is ready.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<CandidateReport>,
+    /// On a control plane, `stacked` or `external`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub etcd: Option<EtcdLayout>,
+    /// On a control plane with stacked etcd, its members.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub etcd_members: Option<Vec<Member>>,
+    /// On a control plane without `etcd_members`, why they were not checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub etcd_not_checked: Option<String>,
+}
+
+impl NodeInfo {
+    pub fn with_state(self, state: State, msg: impl Into<String>) -> Self {
+        Self { state, msg: msg.into(), ..self }
+    }
+
+    /// Judges what the servers said about the Node `name`. The kubelet's own server is the first of them.
+    pub fn with_answers(self, name: &str, trials: &Trials<Option<NodeStatus>>) -> Self {
+        let faults = || trials.outcomes.iter().flatten().filter_map(|outcome| outcome.as_ref().err());
+        let own_answered = match trials.outcomes.first() {
+            Some(Some(Err(fault))) => matches!(fault.reason, Reason::Unauthorized | Reason::ApiError),
+            outcome => matches!(outcome, Some(Some(Ok(_)))),
+        };
+        let info = Self { server_reachable: Some(own_answered), ..self };
+        match trials.winner() {
+            Ok((server, Some(node))) => {
+                let readiness = if node.ready { "Ready" } else { "not Ready" };
+                let msg = format!("{server} has its Node {name}, which is {readiness}");
+                Self { ready: Some(node.ready), ..info }.with_state(State::Member, msg)
+            }
+            Ok((server, None)) => info.with_state(
+                State::Orphaned,
+                format!("{server} accepts its credential but has no Node {name}"),
+            ),
+            Err(silence) => {
+                let credential_rejected =
+                    faults().any(|fault| fault.details.get("status").is_some_and(|status| status == 401));
+                Self { credential_rejected, ..info }.with_state(State::Unknown, silence.msg)
+            }
+        }
+    }
+
+    /// Its own API server, if that is ready.
+    pub fn ready_api_server(&self) -> Option<&Endpoint> {
+        self.control_plane.api_server.as_ref().filter(|own| own.usable == Some(true)).map(|own| &own.url)
+    }
+}
+
+/// What a cluster says about a Node that it has.
+#[derive(Clone, Debug)]
+pub struct NodeStatus {
+    pub ready: bool,
+    /// The kubelet's own words.
+    pub message: String,
+}
+
+impl NodeStatus {
+    pub fn path(name: &str) -> String {
+        format!("/api/v1/nodes/{name}")
+    }
+
+    /// `None` only if the API itself says that there is no such Node.
+    pub fn from_answer(answer: &Answer, name: &str) -> Result<Option<Self>> {
+        if answer.is_not_found() {
+            return Ok(None);
+        }
+        let node = answer.success()?;
+        if node["metadata"]["name"] != name {
+            return Err(Fault::new(Reason::ApiError, format!("the answer is not the Node {name}")));
+        }
+        Ok(Some(Self::of(&node)))
+    }
+
+    pub fn of(node: &Value) -> Self {
+        let condition = ready_condition(node);
+        let message =
+            condition["message"].as_str().unwrap_or("the kubelet has reported no status").to_owned();
+        Self { ready: condition["status"] == "True", message }
+    }
+
+    /// Whether nothing but a missing network plugin keeps it from being Ready.
+    pub fn lacks_only_network(&self) -> bool {
+        // The kubelet puts several errors in brackets.
+        self.message.starts_with("container runtime network not ready")
+    }
+}
+
+/// The condition `Ready` of a Node or a Pod, or null.
+pub fn ready_condition(object: &Value) -> &Value {
+    let conditions = yaml::items(&object["status"]["conditions"]);
+    conditions.iter().find(|condition| condition["type"] == "Ready").unwrap_or(&Value::Null)
+}
+
+/// A kubelet's certificate names its Node, which need not be the host's name.
+pub fn node_name(common_name: &str) -> Option<String> {
+    crate::kubeadm::configuration::node_name(common_name.strip_prefix("system:node:")?).ok()
+}

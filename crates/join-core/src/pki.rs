@@ -1,0 +1,125 @@
+//! Certificate authorities, their kubeadm pins, and what a certificate says about itself.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use ring::digest::{SHA256, digest};
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
+use serde::Serialize;
+use x509_parser::prelude::{FromDer, GeneralName, X509Certificate};
+
+use crate::values::{hex, listed, text_option};
+use crate::{Fault, Reason, Result};
+
+/// `sha256:` and the digest of a CA's public key, in lower case.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Pin(String);
+
+impl FromStr for Pin {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let pin = text.trim().to_ascii_lowercase();
+        match pin.strip_prefix("sha256:") {
+            Some(digits) if digits.len() == 64 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+                Ok(Self(pin))
+            }
+            _ => Err(Fault::invalid_argument("a CA pin is sha256: followed by 64 hexadecimal digits")),
+        }
+    }
+}
+text_option!(Pin);
+
+impl fmt::Display for Pin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// Whether two sets of pins name the same cluster. One in common is enough, as during a CA rotation.
+pub fn same_cluster(these: &[Pin], those: &[Pin]) -> bool {
+    these.iter().any(|pin| those.contains(pin))
+}
+
+#[derive(Clone, Debug)]
+pub struct CaBundle {
+    pub certificates: Vec<CertificateDer<'static>>,
+    pub pins: Vec<Pin>,
+}
+
+impl CaBundle {
+    pub fn from_pem(pem: &str) -> Result<Self> {
+        let certificates = certificates(pem)?;
+        let pin =
+            |der| Ok(Pin(format!("sha256:{}", hex(digest(&SHA256, parse(der)?.public_key().raw).as_ref()))));
+        let pins = certificates.iter().map(pin).collect::<Result<_>>()?;
+        Ok(Self { certificates, pins })
+    }
+
+    pub fn expect_pinned(&self, pins: &[Pin]) -> Result<()> {
+        if same_cluster(&self.pins, pins) {
+            return Ok(());
+        }
+        Err(Fault::new(Reason::WrongCa, format!("its CA is {}, not {}", listed(&self.pins), listed(pins))))
+    }
+
+    /// The certificates alone, whatever else their file held.
+    pub fn to_pem(&self) -> String {
+        let block = |der: &CertificateDer<'_>| {
+            let encoded = crate::base64::encode(der);
+            let lines: Vec<_> = encoded.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
+            format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
+        };
+        self.certificates.iter().map(block).collect()
+    }
+}
+
+/// The certificates in PEM text, which may be indented. There is at least one.
+pub fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>> {
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(unindent(pem).as_bytes()).collect();
+    found
+        .ok()
+        .filter(|found| !found.is_empty())
+        .ok_or_else(|| Fault::invalid_argument("no PEM certificate found"))
+}
+
+fn unindent(pem: &str) -> String {
+    pem.trim_start_matches('\u{feff}').lines().flat_map(|line| [line.trim(), "\n"]).collect()
+}
+
+pub struct CertificateSummary {
+    pub common_name: Option<String>,
+    pub issuer: String,
+    /// The DNS names and IP addresses that it is valid for.
+    pub names: Vec<String>,
+    pub not_before: String,
+    pub not_after: String,
+}
+
+pub fn summarise(der: &CertificateDer<'_>) -> Result<CertificateSummary> {
+    let certificate = parse(der)?;
+    let name = |name: &GeneralName<'_>| match *name {
+        GeneralName::DNSName(name) => Some(name.to_owned()),
+        GeneralName::IPAddress(bytes) => {
+            let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
+            v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok().map(|ip| ip.to_string())
+        }
+        _ => None,
+    };
+    let alternatives = certificate.subject_alternative_name().ok().flatten();
+    let common_name = certificate.subject().iter_common_name().find_map(|name| name.as_str().ok());
+    Ok(CertificateSummary {
+        common_name: common_name.map(str::to_owned),
+        issuer: certificate.issuer().to_string(),
+        names: alternatives.iter().flat_map(|found| &found.value.general_names).filter_map(name).collect(),
+        not_before: certificate.validity().not_before.to_string(),
+        not_after: certificate.validity().not_after.to_string(),
+    })
+}
+
+fn parse<'a>(der: &'a CertificateDer<'_>) -> Result<X509Certificate<'a>> {
+    let parsed = X509Certificate::from_der(der).map(|(_, certificate)| certificate);
+    parsed.map_err(|_| Fault::invalid_argument("a certificate is damaged"))
+}

@@ -1,0 +1,128 @@
+//! Holds etcd's members against the inventory's hosts.
+
+use super::verdict::{Cause, Grounds};
+use super::{Request, Surveyed};
+use crate::etcd::Member;
+use crate::membership::{EtcdLayout, NodeInfo, State};
+
+#[derive(Default)]
+pub(super) struct EtcdReview<'a> {
+    seats: Vec<Seat<'a>>,
+    /// Why there are no members to review.
+    pub not_checked: Option<String>,
+    /// Whether there should have been some.
+    unreadable: bool,
+}
+
+struct Seat<'a> {
+    member: &'a Member,
+    host: Option<&'a Surveyed>,
+    /// Whether the operator has asked for this member, which does no work, to go.
+    to_remove: bool,
+}
+
+impl<'a> EtcdReview<'a> {
+    pub fn new(request: &'a Request<'a>, leader: &'a NodeInfo) -> Self {
+        let seat = |member: &'a Member| {
+            let host = request.control_planes().find(|host| belongs_to(member, host, request));
+            let named = |name: &String| member.is_called(name) || host.is_some_and(|host| host.name == *name);
+            let requested = request.remove_etcd_members.iter().any(named);
+            // A host that could not be asked may only be rebooting, and a member's etcd may only be restarting.
+            let given_up = |host: &Surveyed| match &host.info {
+                Some(info) if info.state == State::Absent => {
+                    requested || (request.includes(host) && request.allows_reset(host))
+                }
+                Some(info) if matches!(info.state, State::Partial | State::Orphaned) => requested,
+                _ => false,
+            };
+            Seat { member, host, to_remove: !member.healthy && host.map_or(requested, given_up) }
+        };
+        Self {
+            seats: leader.control_plane.etcd_members.iter().flatten().map(seat).collect(),
+            not_checked: leader.control_plane.etcd_not_checked.clone(),
+            unreadable: leader.control_plane.etcd == Some(EtcdLayout::Stacked)
+                && leader.control_plane.etcd_members.is_none(),
+        }
+    }
+
+    pub fn removals(&self) -> Vec<String> {
+        self.seats.iter().filter(|seat| seat.to_remove).map(|seat| seat.member.id.clone()).collect()
+    }
+
+    pub fn member_of(&self, host: &Surveyed) -> Option<&'a Member> {
+        self.seats.iter().find(|seat| seat.is_of(host)).map(|seat| seat.member)
+    }
+
+    /// Whether the members are known and the host has no working vote among them.
+    pub fn lacks_voter(&self, host: &Surveyed) -> bool {
+        !self.seats.is_empty() && !self.member_of(host).is_some_and(Member::is_healthy_voter)
+    }
+
+    /// Why etcd cannot take this host. After a reset, its own member is gone.
+    pub fn obstacle_for(&self, host: &Surveyed, after_reset: bool) -> Option<Grounds> {
+        if self.unreadable {
+            let why = self.not_checked.as_deref().unwrap_or_default();
+            return Some(
+                Cause::EtcdUnhealthy
+                    .because(format!("etcd could not be checked: {why}"))
+                    .with_hint("Mend etcd first."),
+            );
+        }
+        let staying =
+            || self.seats.iter().filter(|seat| !(seat.to_remove || (after_reset && seat.is_of(host))));
+        if let Some(own) = staying().find(|seat| seat.is_of(host) && seat.member.healthy) {
+            let msg = format!(
+                "this host is blank, yet etcd member {} is alive under its name or address",
+                own.member.label()
+            );
+            return Some(
+                Cause::EtcdMemberAlive.because(msg).with_hint("Check which machine the inventory points at."),
+            );
+        }
+        let troubled = staying().filter(|seat| !seat.member.is_healthy_voter());
+        troubled.min_by_key(|seat| !seat.is_of(host)).map(Seat::trouble)
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let troubled = self.seats.iter().filter(|seat| !seat.to_remove && !seat.member.is_healthy_voter());
+        troubled.map(Seat::trouble).map(|trouble| format!("{}. {}", trouble.msg, trouble.hint))
+    }
+}
+
+impl Seat<'_> {
+    fn is_of(&self, host: &Surveyed) -> bool {
+        self.host.is_some_and(|own| own.name == host.name)
+    }
+
+    fn trouble(&self) -> Grounds {
+        let label = self.member.label();
+        let place = self.member.peer_urls.first().map(|url| format!(" at {url}")).unwrap_or_default();
+        let stale = |why: &str| {
+            Cause::EtcdMemberStale
+                .because(format!("etcd member {label}{place} is stale: {why}"))
+                .with_hint(format!("To remove it, run again with -e kubejoin_remove_etcd_members={label}."))
+        };
+        match self.host.map(|host| host.info.as_ref().map(|info| info.state)) {
+            None if !self.member.healthy => {
+                stale("it does not answer and belongs to no host of the inventory")
+            }
+            Some(Some(State::Absent)) if !self.member.healthy => stale("its host is blank"),
+            _ => {
+                let problem = if self.member.learner { "was never promoted" } else { "does not answer" };
+                Cause::EtcdUnhealthy.because(format!("etcd member {label}{place} {problem}")).with_hint(
+                    "Mend that host first, or take it out of the inventory if it is gone for good.",
+                )
+            }
+        }
+    }
+}
+
+fn belongs_to(member: &Member, host: &Surveyed, request: &Request<'_>) -> bool {
+    let inventory = request.inventory;
+    let listed = inventory.control_planes.iter().find(|listed| listed.name.as_ref() == Some(&host.name));
+    let mut addresses = listed.map(|listed| listed.addresses()).unwrap_or_default();
+    addresses
+        .extend(listed.and_then(|listed| inventory.reached_at(listed)).map(|(endpoint, _)| endpoint.host));
+    let node_name = host.info.as_ref().and_then(|info| info.node_name.as_ref()).unwrap_or(&host.name);
+    member.name.eq_ignore_ascii_case(node_name) || addresses.iter().any(|address| member.is_at(address))
+}

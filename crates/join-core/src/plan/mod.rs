@@ -1,0 +1,139 @@
+//! One decision for a whole inventory, from what each host said about itself.
+
+mod cluster;
+mod etcd_review;
+mod host;
+mod verdict;
+
+use std::collections::{BTreeMap, HashSet};
+use std::num::NonZeroUsize;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use self::cluster::Cluster;
+pub use self::verdict::{Action, Cause, Verdict};
+use crate::distro::Role;
+use crate::inventory::Inventory;
+use crate::membership::NodeInfo;
+use crate::pki::Pin;
+use crate::{Endpoint, Fault, Result};
+
+pub struct Surveyed {
+    pub name: String,
+    pub role: Role,
+    /// `None` if the host was not asked or did not answer.
+    pub info: Option<NodeInfo>,
+}
+
+pub struct Request<'a> {
+    pub hosts: &'a [Surveyed],
+    pub inventory: &'a Inventory,
+    /// The hosts that this run may act on. `None` means all.
+    pub limit: Option<HashSet<&'a str>>,
+    pub ca_cert_hash: &'a [Pin],
+    pub allow_init: bool,
+    /// The hosts that the operator allows to be reset.
+    pub rejoin: &'a [String],
+    /// The dead etcd members that the operator allows to be removed.
+    pub remove_etcd_members: &'a [String],
+    pub batch_size: NonZeroUsize,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Plan {
+    /// The live control plane that serves the joins, or the one that founds the cluster.
+    pub leader: Option<String>,
+    /// For each host, its `role`, `state` and `action`, with the `reason`, `msg` and `hint` for that action.
+    ///
+    /// The actions are `init`, `join`, `keep`, `skip` and `refuse`; `resume_init` and `resume_join`, which complete
+    /// an interrupted run; and `reinit` and `rejoin`, which reset the host first and need `rejoin`.
+    pub hosts: BTreeMap<String, Verdict>,
+    /// The hosts to join, in groups: each control plane alone, then the workers in batches.
+    pub join_waves: Vec<Vec<String>>,
+    /// The members to keep in repair, in groups of the same kind.
+    pub repair_waves: Vec<Vec<String>>,
+    /// The IDs of the etcd members to remove before any join.
+    pub etcd_removals: Vec<String>,
+    /// Why etcd's members were not checked, if they were not.
+    pub etcd_not_checked: Option<String>,
+    /// The endpoint that the running cluster should use.
+    pub endpoint: Option<Endpoint>,
+    /// Whether the leader found it ready.
+    pub endpoint_ready: bool,
+    /// The single control planes, live ones first.
+    pub servers: Vec<Endpoint>,
+    /// The pins of the cluster's CA.
+    pub ca_cert_hash: Vec<Pin>,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+impl Request<'_> {
+    fn includes(&self, host: &Surveyed) -> bool {
+        self.limit.as_ref().is_none_or(|limit| limit.contains(host.name.as_str()))
+    }
+
+    fn allows_reset(&self, host: &Surveyed) -> bool {
+        self.rejoin.contains(&host.name)
+    }
+
+    fn control_planes(&self) -> impl Iterator<Item = &Surveyed> {
+        self.hosts.iter().filter(|host| host.role == Role::ControlPlane)
+    }
+
+    fn validate(&self) -> Result<()> {
+        let mut names = HashSet::new();
+        if let Some(repeated) = self.hosts.iter().find(|host| !names.insert(&host.name)) {
+            return Err(Fault::invalid_argument(format!("option `hosts` lists {} twice", repeated.name)));
+        }
+        if let Some(stranger) = self.rejoin.iter().find(|name| !names.contains(name)) {
+            return Err(Fault::invalid_argument(format!(
+                "option `rejoin`: {stranger:?} is not one of the hosts"
+            )));
+        }
+        match self.control_planes().next() {
+            Some(_) => Ok(()),
+            None => Err(Fault::invalid_argument("option `hosts` has no control plane")
+                .with_hint("Put at least one host in the group kube_control_plane.")),
+        }
+    }
+}
+
+pub fn plan(request: &Request<'_>) -> Result<Plan> {
+    request.validate()?;
+    let cluster = Cluster::assess(request)?;
+    let verdicts: Vec<_> =
+        request.hosts.iter().map(|host| (host, host::decide(host, request, &cluster))).collect();
+    let waves = |actions: &[Action]| {
+        let named = |role| {
+            let chosen = verdicts
+                .iter()
+                .filter(|(host, verdict)| host.role == role && actions.contains(&verdict.action));
+            chosen.map(|(host, _)| host.name.clone()).collect::<Vec<_>>()
+        };
+        let (control_planes, workers) = (named(Role::ControlPlane), named(Role::Worker));
+        control_planes
+            .chunks(1)
+            .chain(workers.chunks(request.batch_size.get()))
+            .map(<[String]>::to_vec)
+            .collect()
+    };
+    let endpoint = cluster.endpoint(request)?;
+    let mut warnings = endpoint.warnings;
+    warnings.extend(cluster.etcd.warnings());
+    warnings.extend(request.hosts.iter().filter_map(host::role_warning));
+    Ok(Plan {
+        leader: cluster.leader.map(|leader| leader.name.clone()),
+        join_waves: waves(&[Action::Join, Action::Rejoin, Action::ResumeJoin]),
+        repair_waves: if cluster.leader.is_some() { waves(&[Action::Keep]) } else { Vec::new() },
+        etcd_removals: cluster.etcd.removals(),
+        etcd_not_checked: cluster.etcd.not_checked.clone(),
+        endpoint: endpoint.url,
+        endpoint_ready: endpoint.ready,
+        servers: cluster.servers(request),
+        hosts: verdicts.into_iter().map(|(host, verdict)| (host.name.clone(), verdict)).collect(),
+        ca_cert_hash: cluster.ca_cert_hash,
+        warnings,
+    })
+}

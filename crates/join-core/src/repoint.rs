@@ -1,0 +1,45 @@
+//! Which server a kubeconfig should name.
+
+use std::net::IpAddr;
+
+use crate::Endpoint;
+use crate::endpoint::distinct;
+use crate::selection::Mode;
+
+pub struct Repoint<'a> {
+    pub current: &'a Endpoint,
+    /// Where the kubeconfig belongs whenever that works.
+    pub endpoint: Option<&'a Endpoint>,
+    /// The replacements. Beside an `endpoint`, these are the single control planes.
+    pub servers: &'a [Endpoint],
+    pub mode: Mode,
+    pub is_local: fn(IpAddr) -> bool,
+}
+
+impl Repoint<'_> {
+    /// The servers in order of preference. The first that works is the answer.
+    pub fn candidates(&self) -> Vec<Endpoint> {
+        let current = Some(self.current);
+        let front = match (self.endpoint, self.mode) {
+            (None, Mode::Always) => [None, None],
+            (None, Mode::IfUnreachable) => [current, None],
+            (endpoint, _) if self.is_deliberate(self.current) => [current, endpoint],
+            // A working server that is no single control plane is some other balancer.
+            (endpoint, Mode::IfUnreachable) if !self.servers.contains(self.current) => [current, endpoint],
+            (endpoint, _) => [endpoint, current],
+        };
+        distinct(front.into_iter().flatten().chain(self.servers).cloned())
+    }
+
+    /// Whether `server` ties the kubeconfig to one control plane in place of the endpoint.
+    pub fn is_pinned_at(&self, server: &Endpoint) -> bool {
+        self.endpoint.is_some_and(|endpoint| endpoint != server)
+            && self.servers.contains(server)
+            && !self.is_deliberate(server)
+    }
+
+    /// A local proxy, or a control plane's own API server.
+    fn is_deliberate(&self, server: &Endpoint) -> bool {
+        server.host.is_loopback() || server.host.ip().is_some_and(self.is_local)
+    }
+}

@@ -1,0 +1,95 @@
+//! A `kubeadm join` command, as kubeadm prints it or as people paste it.
+
+use std::ops::Range;
+
+use super::Form;
+use crate::distro::{KUBEADM, Role};
+use crate::{Address, Endpoint, Fault, Result};
+
+/// The flags that take no value. Every other flag is followed by one, unless it has an `=`.
+const SWITCHES: [&str; 9] = [
+    "--control-plane",
+    "--discovery-token-unsafe-skip-ca-verification",
+    "--dry-run",
+    "--add-dir-header",
+    "--logtostderr",
+    "--alsologtostderr",
+    "--one-output",
+    "--skip-headers",
+    "--skip-log-headers",
+];
+
+/// `None` if the text holds no such command.
+pub fn read(source: &str) -> Option<Result<(Form, Endpoint, Option<Role>)>> {
+    let words = words(source);
+    let is_start =
+        |pair: &[Word<'_>]| pair[0].text.rsplit('/').next() == Some("kubeadm") && pair[1].text == "join";
+    let mut starts = words.windows(2).enumerate().filter(|(_, pair)| is_start(pair));
+    let (start, _) = starts.next()?;
+    if starts.next().is_some() {
+        return Some(Err(
+            Fault::invalid_token("it holds several kubeadm join commands").with_hint("Pass only one.")
+        ));
+    }
+    Some(read_arguments(&words[start + 2..]))
+}
+
+fn read_arguments(arguments: &[Word<'_>]) -> Result<(Form, Endpoint, Option<Role>)> {
+    let mut address = None;
+    let mut pins = Vec::new();
+    let mut role = Role::Worker;
+    let mut arguments = arguments.iter().take_while(|word| !["&&", "||", "|", ";"].contains(&word.text));
+    while let Some(word) = arguments.next() {
+        if !word.text.starts_with('-') {
+            address = address.or(Some(word));
+            continue;
+        }
+        let (flag, value) = match word.text.split_once('=') {
+            Some((flag, value)) => (flag, value.trim_matches(['"', '\''])),
+            None if SWITCHES.contains(&word.text) => (word.text, "true"),
+            None if !word.text.starts_with("--") && word.text.len() > 2 => continue,
+            None => (word.text, arguments.next().map_or("", |word| word.text)),
+        };
+        match flag {
+            "--control-plane" if value.starts_with(['t', 'T', '1']) => role = Role::ControlPlane,
+            "--discovery-token-ca-cert-hash" => pins.extend(value.split(',').map(str::parse)),
+            _ => {}
+        }
+    }
+    // kubeadm needs a port, and without one a stray token would pass for a host name.
+    let parsed = address.and_then(|word| Some((word, word.text.parse::<Address>().ok()?)));
+    let Some((word, server)) = parsed.filter(|(_, server)| server.port.is_some()) else {
+        return Err(Fault::invalid_token("the join command names no server as host:port")
+            .with_hint("With --config or --discovery-file the server is in that file. Rewrite the file."));
+    };
+    let form =
+        Form::JoinCommand { address: word.span.clone(), pins: pins.into_iter().collect::<Result<_>>()? };
+    Ok((form, server.or_port(KUBEADM.api_port), Some(role)))
+}
+
+/// A word less its quotes, and where that is in the source.
+struct Word<'a> {
+    text: &'a str,
+    span: Range<usize>,
+}
+
+/// No value that matters here holds a space or a backslash, so both simply separate words.
+fn words(source: &str) -> Vec<Word<'_>> {
+    let separator = |c: char| c.is_whitespace() || matches!(c, '\\' | '\u{feff}');
+    let mut words = Vec::new();
+    let mut offset = 0;
+    for line in source.split_inclusive('\n') {
+        let mut in_comment = false;
+        for piece in line.split_inclusive(separator) {
+            let unquoted = piece.trim_start_matches(['"', '\'']);
+            let text = unquoted.trim_end_matches(separator).trim_end_matches(['"', '\'']);
+            let start = offset + piece.len() - unquoted.len();
+            offset += piece.len();
+            in_comment |= piece.starts_with('#');
+            if !in_comment && !text.is_empty() {
+                words.push(Word { text, span: start..start + text.len() });
+            }
+        }
+    }
+    words
+}

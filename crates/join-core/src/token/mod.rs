@@ -1,0 +1,184 @@
+//! Anything that tells a node where to join, read so that its server can be replaced.
+
+mod join_command;
+mod join_configuration;
+mod k0s;
+
+use std::ops::Range;
+
+use crate::distro::{Distribution, Role};
+use crate::health::Check;
+use crate::kubeconfig::Kubeconfig;
+use crate::pki::Pin;
+use crate::{Endpoint, Fault, Reason, Result, Secret, yaml};
+
+/// Both for a token and for what it inflates to. Real ones have about 2 kB.
+pub const MAX_BYTES: usize = 1 << 20;
+
+#[derive(Debug)]
+pub struct JoinToken {
+    source: Secret,
+    form: Form,
+    pub server: Endpoint,
+    /// A discovery kubeconfig serves both roles.
+    pub role: Option<Role>,
+}
+
+#[derive(Debug)]
+enum Form {
+    K0s(Kubeconfig),
+    DiscoveryFile(Kubeconfig),
+    JoinCommand { address: Range<usize>, pins: Vec<Pin> },
+    JoinConfiguration { address_place: String, pins: Vec<Pin> },
+}
+
+/// How to find out whether a server can take this join.
+pub enum Probe<'a> {
+    /// Verify it against the kubeconfig's CA, then make the check.
+    Direct { kubeconfig: &'a Kubeconfig, check: Check, authenticate: bool },
+    /// Learn the CA from its cluster-info and hold that against the pins, as kubeadm does.
+    ClusterInfo { pins: &'a [Pin] },
+}
+
+impl JoinToken {
+    pub fn parse(source: &str) -> Result<Self> {
+        if source.len() > MAX_BYTES {
+            return Err(Fault::new(Reason::TooLarge, "the token exceeds 1 MiB"));
+        }
+        let (form, server, role) = recognise(source).map_err(|fault| match fault.reason {
+            Reason::InvalidArgument => Fault::invalid_token(fault.msg),
+            _ => fault,
+        })?;
+        Ok(Self { source: source.to_owned().into(), form, server, role })
+    }
+
+    pub fn distribution(&self) -> Distribution {
+        match self.form {
+            Form::K0s(_) => Distribution::K0s,
+            _ => Distribution::Kubeadm,
+        }
+    }
+
+    /// Refuses a token that is not what the caller takes it for.
+    pub fn expect(&self, distribution: Option<Distribution>, role: Option<Role>) -> Result<()> {
+        if let Some(expected) = distribution.filter(|expected| *expected != self.distribution()) {
+            let (actual, expected) = (self.distribution().profile().name, expected.profile().name);
+            return Err(Fault::invalid_token(format!(
+                "it is for {actual}, but `distribution` is {expected}"
+            )));
+        }
+        match (self.role, role) {
+            (Some(actual), Some(expected)) if actual != expected => {
+                Err(Fault::new(Reason::WrongRole, format!("it joins a {actual}, but `role` is {expected}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Its server as a URL, spelt as the token spells it where that is a URL.
+    pub fn server_url(&self) -> String {
+        match &self.form {
+            Form::K0s(kubeconfig) | Form::DiscoveryFile(kubeconfig) => kubeconfig.server_as_written.clone(),
+            _ => self.server.to_string(),
+        }
+    }
+
+    pub fn probe(&self) -> Probe<'_> {
+        match &self.form {
+            Form::K0s(kubeconfig) if self.role == Some(Role::ControlPlane) => {
+                Probe::Direct { kubeconfig, check: k0s::JOIN_API_IS_UP, authenticate: false }
+            }
+            Form::K0s(kubeconfig) | Form::DiscoveryFile(kubeconfig) => {
+                let authenticate = kubeconfig.user.token.is_some() || kubeconfig.user.certificate.is_some();
+                let check = if authenticate { Check::READY } else { Check::READY_OR_GUARDED };
+                Probe::Direct { kubeconfig, check, authenticate }
+            }
+            Form::JoinCommand { pins, .. } | Form::JoinConfiguration { pins, .. } => {
+                Probe::ClusterInfo { pins }
+            }
+        }
+    }
+
+    /// Whether the kubelet goes on using the token's server after the join.
+    pub fn kubelet_keeps_server(&self) -> bool {
+        match self.form {
+            Form::K0s(_) => self.role == Some(Role::Worker),
+            Form::DiscoveryFile(_) => true,
+            _ => false,
+        }
+    }
+
+    /// The whole source, with the white space around it, pointing at `server`.
+    pub fn with_server(&self, server: &Endpoint) -> Result<String> {
+        let source = self.source.expose();
+        match &self.form {
+            _ if *server == self.server => Ok(source.to_owned()),
+            Form::K0s(kubeconfig) => {
+                // k0s itself accepts line ends around a token, but no other white space.
+                let line_end = &source[source.trim_end_matches(['\r', '\n']).len()..];
+                Ok(k0s::encode(&kubeconfig.with_server(server)?)? + line_end)
+            }
+            Form::DiscoveryFile(kubeconfig) => kubeconfig.with_server(server),
+            Form::JoinCommand { address, .. } => {
+                Ok(format!("{}{}{}", &source[..address.start], server.authority(), &source[address.end..]))
+            }
+            Form::JoinConfiguration { address_place, .. } => {
+                yaml::replace(source, address_place, &server.authority())
+            }
+        }
+    }
+}
+
+/// A token less its surrounding white space. An indented YAML document keeps its indentation,
+/// without which its first line would no longer line up with the rest.
+pub fn trim(source: &str) -> &str {
+    let source = source.trim_start_matches('\u{feff}').trim_end();
+    let trimmed = source.trim_start();
+    if yaml::parse(trimmed).ok() == yaml::parse(source).ok() {
+        return trimmed;
+    }
+    let leading = &source[..source.len() - trimmed.len()];
+    if yaml::parse(source).is_ok_and(|documents| documents[0].is_object()) {
+        return &source[leading.rfind('\n').map_or(0, |newline| newline + 1)..];
+    }
+    trimmed
+}
+
+fn recognise(source: &str) -> Result<(Form, Endpoint, Option<Role>)> {
+    let text = source.trim_start_matches('\u{feff}').trim();
+    if text.is_empty() {
+        return Err(Fault::invalid_token("it is empty"));
+    }
+    if text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#')) {
+        return Err(Fault::invalid_token(
+            "it holds only a comment, as a token file does once its token was used",
+        )
+        .with_hint("If this host has not joined yet, create a new token."));
+    }
+    if text.starts_with(k0s::PREFIX) {
+        let (kubeconfig, role) = k0s::decode(text)?;
+        let server = kubeconfig.server.clone();
+        return Ok((Form::K0s(kubeconfig), server, Some(role)));
+    }
+    if text.starts_with("K10") {
+        return Err(Fault::invalid_token("k3s and RKE2 tokens are not supported")
+            .with_hint("They hold no address. Set the node's `server` instead."));
+    }
+    let documents = yaml::parse(source);
+    if let Ok(documents) = &documents {
+        if let Some((index, configuration)) = yaml::find_kind(documents, "JoinConfiguration") {
+            return join_configuration::read(index, configuration);
+        }
+        if !documents[0]["clusters"].is_null() {
+            let kubeconfig = Kubeconfig::parse(source)?;
+            let server = kubeconfig.server.clone();
+            return Ok((Form::DiscoveryFile(kubeconfig), server, None));
+        }
+    }
+    join_command::read(source).unwrap_or_else(|| {
+        let detail = documents.err().map(|fault| format!(" ({fault})")).unwrap_or_default();
+        Err(Fault::invalid_token(format!(
+            "it is no k0s token, kubeadm join command, JoinConfiguration or kubeconfig{detail}"
+        )))
+    })
+}

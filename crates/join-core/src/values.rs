@@ -1,0 +1,180 @@
+//! Small option types that validate themselves.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+
+use crate::{Fault, Result};
+
+/// Makes a type with `FromStr` an option that is given as text.
+macro_rules! text_option {
+    ($type:ty) => {
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                String::json_schema(generator)
+            }
+        }
+    };
+}
+pub(crate) use text_option;
+
+/// Text that debug output hides and that cannot be serialised by accident.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "String")]
+pub struct Secret(SecretString);
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        self.0.expose_secret()
+    }
+}
+
+impl From<String> for Secret {
+    fn from(text: String) -> Self {
+        Self(text.into())
+    }
+}
+
+impl JsonSchema for Secret {
+    fn schema_name() -> Cow<'static, str> {
+        "Secret".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "writeOnly": true})
+    }
+}
+
+/// A path that is safe to quote in messages: a file's content passed in its place is refused.
+#[derive(Clone, Debug)]
+pub struct FilePath(PathBuf);
+
+impl std::str::FromStr for FilePath {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let looks_like_content = text.contains(char::is_control)
+            || text.len() > 1024
+            || text.starts_with('{')
+            || text.contains("--token");
+        if looks_like_content {
+            return Err(Fault::invalid_argument("expected the path of a file, not its content"));
+        }
+        Ok(Self(text.into()))
+    }
+}
+text_option!(FilePath);
+
+impl Deref for FilePath {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+
+/// A time limit in seconds.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+pub struct Timeout(f64);
+
+impl Timeout {
+    /// For `#[serde(default = "Timeout::of::<10>")]`.
+    pub fn of<const SECONDS: u32>() -> Self {
+        Self(SECONDS.into())
+    }
+
+    pub fn duration(self) -> Duration {
+        Duration::from_secs_f64(self.0)
+    }
+}
+
+impl TryFrom<f64> for Timeout {
+    type Error = Fault;
+
+    fn try_from(seconds: f64) -> Result<Self> {
+        if seconds > 0.0 && seconds <= DAY.as_secs_f64() {
+            return Ok(Self(seconds));
+        }
+        Err(Fault::invalid_argument("expected seconds, above 0 and at most 86400"))
+    }
+}
+
+/// How long a credential lives: seconds, or Go's notation such as `1h30m`. Never forever.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lifetime(pub Duration);
+
+impl std::str::FromStr for Lifetime {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let seconds = |part: &str| {
+            let unit = [('h', 3600), ('m', 60)].into_iter().find(|(suffix, _)| part.ends_with(*suffix));
+            let count: u32 = part.trim_end_matches(['h', 'm', 's']).trim().parse().ok()?;
+            Some(u64::from(count) * unit.map_or(1, |(_, seconds)| seconds))
+        };
+        let total: Option<u64> =
+            text.to_ascii_lowercase().split_inclusive(['h', 'm', 's']).map(seconds).sum();
+        let lifetime =
+            total.map(Duration::from_secs).filter(|lifetime| !lifetime.is_zero() && *lifetime <= DAY);
+        lifetime
+            .map(Self)
+            .ok_or_else(|| Fault::invalid_argument("expected seconds or a time such as 15m, from 1s to 24h"))
+    }
+}
+text_option!(Lifetime);
+
+/// A Kubernetes release, with or without its `v` and patch number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version {
+    pub minor: u32,
+    pub patch: Option<u32>,
+}
+
+impl std::str::FromStr for Version {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let release = text.trim().trim_start_matches(['v', 'V']).split(['-', '+']).next().unwrap_or_default();
+        let numbers: Option<Vec<u32>> = release.split('.').map(|part| part.parse().ok()).collect();
+        match numbers.as_deref() {
+            Some(&[1, minor]) => Ok(Self { minor, patch: None }),
+            Some(&[1, minor, patch]) => Ok(Self { minor, patch: Some(patch) }),
+            _ => Err(Fault::invalid_argument("expected a Kubernetes version such as 1.34.3")),
+        }
+    }
+}
+text_option!(Version);
+
+impl fmt::Display for Version {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "v1.{}.{}", self.minor, self.patch.unwrap_or(0))
+    }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Items for a message, separated by commas.
+pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}

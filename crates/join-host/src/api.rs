@@ -1,0 +1,115 @@
+//! The few Kubernetes API calls that the modules need.
+
+use std::path::Path;
+
+use join_core::endpoint::distinct;
+use join_core::health::{Answer, Check};
+use join_core::pki::CaBundle;
+use join_core::{Endpoint, Result};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::kubeconfig::KubeconfigFile;
+use crate::{Client, Deadline, race, system};
+
+const CONFLICT: u16 = 409;
+
+pub struct Api {
+    pub client: Client,
+    pub server: Endpoint,
+    pub ca: CaBundle,
+    pub deadline: Deadline,
+}
+
+impl Api {
+    /// Finds a ready server for a kubeconfig: the API server whose manifest lies beside it, the
+    /// one that it names, or one of `others`. The first works even while a VIP is dead.
+    pub fn connect(path: &Path, others: &[Endpoint], deadline: Deadline) -> Result<Self> {
+        let kubeconfig = KubeconfigFile::read(path)?;
+        let client = kubeconfig.client()?;
+        let own = path.parent().and_then(system::own_api_server);
+        let servers =
+            distinct(own.into_iter().chain([kubeconfig.config.server.clone()]).chain(others.iter().cloned()));
+        let prober = client.clone();
+        let trials = race::first_usable(servers, deadline, move |server, deadline| {
+            prober.probe(server, Check::READY, deadline)
+        })?;
+        let server = match (trials.servers.as_slice(), trials.outcomes.first()) {
+            ([only], Some(Some(Err(fault)))) => return Err(fault.clone().about(only)),
+            _ => trials.winner()?.0.clone(),
+        };
+        Ok(Self { client, server, ca: kubeconfig.required_ca()?, deadline })
+    }
+
+    /// `None` if there is no such object.
+    pub fn get(&self, path: &str) -> Result<Option<Value>> {
+        self.call(Method::GET, path, None, |answer| {
+            (!answer.is_not_found()).then(|| answer.success()).transpose()
+        })
+    }
+
+    /// Every object of a collection, reduced by `keep`, a page at a time.
+    pub fn list<T>(
+        &self,
+        collection: &str,
+        query: &[(&str, &str)],
+        keep: impl Fn(&Value) -> T,
+    ) -> Result<Vec<T>> {
+        let mut kept = Vec::new();
+        let mut cursor = String::new();
+        loop {
+            let mut parameters = url::form_urlencoded::Serializer::new(String::new());
+            let parameters = parameters
+                .extend_pairs(query)
+                .extend_pairs([("limit", "50"), ("continue", &cursor)])
+                .finish();
+            let page =
+                self.call(Method::GET, &format!("{collection}?{parameters}"), None, Answer::success)?;
+            kept.extend(join_core::yaml::items(&page["items"]).iter().map(&keep));
+            match join_core::yaml::text(&page["metadata"]["continue"]) {
+                Some(next) => cursor = next.to_owned(),
+                None => return Ok(kept),
+            }
+        }
+    }
+
+    /// `None` if one of that name exists already.
+    pub fn create(&self, collection: &str, object: &Value) -> Result<Option<Value>> {
+        self.write(Method::POST, collection, object)
+    }
+
+    /// `None` if the object has changed since it was read.
+    pub fn replace(&self, path: &str, object: &Value) -> Result<Option<Value>> {
+        self.write(Method::PUT, path, object)
+    }
+
+    /// Deletes that very object, and no successor under its name.
+    pub fn delete(&self, path: &str, uid: &Value) -> Result<()> {
+        let options = json!({"kind": "DeleteOptions", "apiVersion": "v1", "preconditions": {"uid": uid}});
+        self.call(Method::DELETE, path, Some(&options), |answer| {
+            if answer.is_not_found() || answer.status == CONFLICT {
+                Ok(())
+            } else {
+                answer.success().map(drop)
+            }
+        })
+    }
+
+    fn write(&self, method: Method, path: &str, object: &Value) -> Result<Option<Value>> {
+        self.call(method, path, Some(object), |answer| {
+            (answer.status != CONFLICT).then(|| answer.success()).transpose()
+        })
+    }
+
+    fn call<T>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+        read: impl Fn(&Answer) -> Result<T>,
+    ) -> Result<T> {
+        let subject = format!("{method} {}{path}", self.server);
+        let answer = self.client.send(&self.server, method, path, body, self.deadline);
+        answer.and_then(|answer| read(&answer)).map_err(|fault| fault.about(subject))
+    }
+}

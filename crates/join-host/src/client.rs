@@ -1,0 +1,159 @@
+//! One HTTPS request on a connection of its own: direct, with no redirects, and bounded in time and size.
+
+use std::io::Read;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use join_core::health::{Answer, Check};
+use join_core::pki::CaBundle;
+use join_core::{Endpoint, Fault, Host, Reason, Result, Secret};
+use reqwest::Method;
+use reqwest::header::CONTENT_TYPE;
+use rustls::sign::CertifiedKey;
+use serde_json::Value;
+
+use crate::tls::{self, Trust, Verifier};
+use crate::{Deadline, transport_fault};
+
+const MAX_PROBE_BYTES: u64 = 64 << 10;
+const MAX_API_BYTES: u64 = 4 << 20;
+
+#[derive(Clone, Default)]
+pub struct Credential {
+    identity: Option<Arc<CertifiedKey>>,
+    token: Option<Secret>,
+}
+
+impl Credential {
+    pub fn with_certificate(self, certificate: &Secret, key: &Secret) -> Result<Self> {
+        Ok(Self { identity: Some(tls::identity(certificate, key)?), ..self })
+    }
+
+    pub fn with_token(self, token: &Secret) -> Result<Self> {
+        let token = token.expose().trim_start_matches('\u{feff}').trim();
+        if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Fault::invalid_token(
+                "the bearer token holds a space, a line break or a non-ASCII character",
+            ));
+        }
+        Ok(Self { token: Some(token.to_owned().into()), ..self })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.identity.is_none() && self.token.is_none()
+    }
+}
+
+/// A credential can only be given together with a CA, so none can reach an unverified server.
+#[derive(Clone)]
+pub struct Client {
+    trust: Option<Trust>,
+    credential: Credential,
+}
+
+impl Client {
+    pub fn unverified() -> Self {
+        Self { trust: None, credential: Credential::default() }
+    }
+
+    pub fn verified(ca: &CaBundle, server_name: Option<&Host>, credential: Credential) -> Result<Self> {
+        Ok(Self { trust: Some(Trust::new(ca, server_name)?), credential })
+    }
+
+    /// With no credential, and verified if there is a CA.
+    pub fn anonymous(ca: Option<&CaBundle>) -> Result<Self> {
+        ca.map_or(Ok(Self::unverified()), |ca| Self::verified(ca, None, Credential::default()))
+    }
+
+    pub fn verifies(&self) -> bool {
+        self.trust.is_some()
+    }
+
+    /// The status, if the server passes the check.
+    pub fn probe(&self, server: &Endpoint, check: Check, deadline: Deadline) -> Result<u16> {
+        check.judge(&self.exchange(
+            server,
+            Request::new(Method::GET, check.path, MAX_PROBE_BYTES),
+            deadline,
+        )?)
+    }
+
+    pub fn get(&self, server: &Endpoint, path: &str, deadline: Deadline) -> Result<Answer> {
+        self.send(server, Method::GET, path, None, deadline)
+    }
+
+    pub(crate) fn send(
+        &self,
+        server: &Endpoint,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+        deadline: Deadline,
+    ) -> Result<Answer> {
+        self.exchange(server, Request { body, ..Request::new(method, path, MAX_API_BYTES) }, deadline)
+    }
+
+    fn exchange(&self, server: &Endpoint, request: Request<'_>, deadline: Deadline) -> Result<Answer> {
+        let verifier = Verifier::new(self.trust.clone());
+        let explain = |error: &(dyn std::error::Error + 'static)| {
+            verifier.rejection().unwrap_or_else(|| transport_fault::classify(error))
+        };
+        let mut builder = reqwest::blocking::Client::builder()
+            .tls_backend_preconfigured(verifier.clone().client_config(self.credential.identity.clone())?)
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .user_agent(concat!("kubejoin/", env!("CARGO_PKG_VERSION")));
+        if let Host::Name(name) = &server.host {
+            builder = builder.resolve_to_addrs(name, &resolve(name, server.port, deadline)?);
+        }
+        let http = builder
+            .build()
+            .map_err(|error| Fault::new(Reason::HostError, format!("cannot dial: {error}")))?;
+        let mut outgoing =
+            http.request(request.method, format!("{server}{}", request.path)).timeout(deadline.remaining());
+        if let Some(token) = &self.credential.token {
+            outgoing = outgoing.bearer_auth(token.expose());
+        }
+        if let Some(body) = request.body {
+            outgoing = outgoing.header(CONTENT_TYPE, "application/json").body(body.to_string());
+        }
+        let response = outgoing.send().map_err(|error| explain(&error))?;
+        let status = response.status().as_u16();
+        let mut body = Vec::new();
+        response.take(request.max_bytes + 1).read_to_end(&mut body).map_err(|error| explain(&error))?;
+        if body.len() as u64 > request.max_bytes {
+            return Err(Fault::new(
+                Reason::TooLarge,
+                format!("its answer exceeds {} KiB", request.max_bytes >> 10),
+            ));
+        }
+        Ok(Answer { status, body: String::from_utf8_lossy(&body).into_owned() })
+    }
+}
+
+struct Request<'a> {
+    method: Method,
+    path: &'a str,
+    body: Option<&'a Value>,
+    max_bytes: u64,
+}
+
+impl<'a> Request<'a> {
+    fn new(method: Method, path: &'a str, max_bytes: u64) -> Self {
+        Self { method, path, body: None, max_bytes }
+    }
+}
+
+/// The system's resolver cannot be cancelled, so it runs on a thread that can be left behind.
+fn resolve(name: &str, port: u16, deadline: Deadline) -> Result<Vec<SocketAddr>> {
+    let (sender, receiver) = mpsc::channel();
+    let target = (name.to_owned(), port);
+    thread::spawn(move || sender.send(target.to_socket_addrs().map(Vec::from_iter)));
+    match receiver.recv_timeout(deadline.remaining()) {
+        Ok(found) => {
+            found.map_err(|error| Fault::new(Reason::Dns, format!("{name} does not resolve: {error}")))
+        }
+        Err(_) => Err(Fault::new(Reason::Dns, format!("no name server answered for {name} in time"))),
+    }
+}

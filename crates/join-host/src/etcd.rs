@@ -1,0 +1,65 @@
+//! Talks to a stacked etcd through its JSON gateway, so that the host needs no etcdctl.
+
+use std::path::Path;
+
+use join_core::etcd::{Access, Member};
+use join_core::kubeadm::layout;
+use join_core::pki::CaBundle;
+use join_core::selection::PATIENCE;
+use join_core::{Endpoint, Fault, Result};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::{Client, Credential, Deadline, files, race};
+
+pub struct Etcd {
+    client: Client,
+    pub endpoint: Endpoint,
+}
+
+impl Etcd {
+    /// `None` on a host that runs no etcd of kubeadm's.
+    pub fn local(data_dir: &Path) -> Result<Option<Self>> {
+        let manifest = data_dir.join(layout::ETCD_MANIFEST);
+        if !files::exists(&manifest)? {
+            return Ok(None);
+        }
+        let access = files::parse(&manifest, Access::from_manifest)?;
+        let (certificate, key) = (files::read(&access.certificate_file)?, files::read(&access.key_file)?);
+        let credential = Credential::default().with_certificate(&certificate.into(), &key.into())?;
+        let client = Client::verified(&files::parse(&access.ca_file, CaBundle::from_pem)?, None, credential)?;
+        Ok(Some(Self { client, endpoint: access.endpoint }))
+    }
+
+    /// The members, each asked for its own health.
+    pub fn members(&self, deadline: Deadline) -> Result<Vec<Member>> {
+        let members =
+            Member::list(&self.call(&self.endpoint, "cluster/member/list", &json!({}), deadline)?)?;
+        Ok(race::each(&members, |member| {
+            let status = |url| self.call(url, "maintenance/status", &json!({}), deadline.within(PATIENCE));
+            let healthy = member
+                .client_urls
+                .iter()
+                .any(|url| status(url).is_ok_and(|status| member.is_shown_healthy_by(&status)));
+            Member { healthy, ..member.clone() }
+        }))
+    }
+
+    pub fn remove(&self, member: &Member, deadline: Deadline) -> Result<()> {
+        let id =
+            u64::from_str_radix(&member.id, 16).map_err(|_| Fault::invalid_argument("not a member's ID"))?;
+        self.call(&self.endpoint, "cluster/member/remove", &json!({"ID": id.to_string()}), deadline)
+            .map(drop)
+            .or_else(|fault| {
+                // The answer can be lost with the member's leadership, although the removal went through.
+                let remaining =
+                    Member::list(&self.call(&self.endpoint, "cluster/member/list", &json!({}), deadline)?)?;
+                if remaining.iter().any(|other| other.id == member.id) { Err(fault) } else { Ok(()) }
+            })
+    }
+
+    fn call(&self, server: &Endpoint, method: &str, body: &Value, deadline: Deadline) -> Result<Value> {
+        let answer = self.client.send(server, Method::POST, &format!("/v3/{method}"), Some(body), deadline);
+        answer.and_then(|answer| answer.success()).map_err(|fault| fault.about(format!("etcd at {server}")))
+    }
+}

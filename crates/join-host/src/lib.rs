@@ -1,0 +1,20 @@
+//! Everything that touches the host or the network. It returns plain values, a failed probe
+//! included, and leaves the decisions to `join-core`.
+
+pub mod api;
+pub mod client;
+pub mod cluster_info;
+mod deadline;
+pub mod etcd;
+pub mod files;
+pub mod kube_proxy;
+pub mod kubeconfig;
+pub mod node;
+pub mod poll;
+pub mod race;
+pub mod system;
+mod tls;
+mod transport_fault;
+
+pub use client::{Client, Credential};
+pub use deadline::Deadline;

@@ -1,0 +1,79 @@
+//! Asks again and again, inside the process.
+
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Duration;
+
+use join_core::health::Check;
+use join_core::{Endpoint, Result};
+
+use crate::{Client, Deadline};
+
+const INTERVAL: Duration = Duration::from_millis(100);
+const API_INTERVAL: Duration = Duration::from_millis(250);
+const PATIENT_ATTEMPT: Duration = Duration::from_secs(5);
+const QUICK_ATTEMPT: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub struct Target {
+    pub component: Option<&'static str>,
+    pub server: Endpoint,
+    pub client: Client,
+    pub check: Check,
+}
+
+impl Target {
+    pub fn label(&self) -> String {
+        self.component.map_or_else(|| self.server.to_string(), |name| format!("{name} at {}", self.server))
+    }
+}
+
+/// Every outcome with its target's index. Polling ends when the receiver is dropped.
+pub fn watch(targets: &[Target], deadline: Deadline) -> Receiver<(usize, Result<u16>)> {
+    // Attempts are never cut short by the deadline, so a late one cannot hide the real cause behind `timeout`.
+    let patience = PATIENT_ATTEMPT.min(deadline.remaining().mul_f32(0.9));
+    let (sender, receiver) = mpsc::channel();
+    for (index, target) in targets.iter().cloned().enumerate() {
+        let sender = sender.clone();
+        thread::spawn(move || {
+            while sender.send((index, attempt(&target, patience))).is_ok() {
+                thread::sleep(INTERVAL);
+            }
+        });
+    }
+    receiver
+}
+
+/// One patient attempt. While it hangs, quick ones notice a server that has come up meanwhile,
+/// which TCP's own back-off would take seconds to do.
+fn attempt(target: &Target, patience: Duration) -> Result<u16> {
+    let probe =
+        |target: &Target, limit| target.client.probe(&target.server, target.check, Deadline::after(limit));
+    let (sender, patient) = mpsc::channel();
+    let copy = target.clone();
+    thread::spawn(move || sender.send(probe(&copy, patience)).is_ok());
+    let mut pause = QUICK_ATTEMPT;
+    loop {
+        if let Ok(outcome) = patient.recv_timeout(pause) {
+            return outcome;
+        }
+        let turn = Deadline::after(QUICK_ATTEMPT);
+        if let Ok(status) = probe(target, QUICK_ATTEMPT) {
+            return Ok(status);
+        }
+        pause = turn.remaining();
+    }
+}
+
+/// Repeats `look` until it succeeds. At the deadline, the last full look's fault is the answer.
+pub fn until<T>(deadline: Deadline, mut look: impl FnMut() -> Result<T>) -> Result<T> {
+    let mut last = look();
+    while last.is_err() && deadline.remaining() > API_INTERVAL {
+        thread::sleep(API_INTERVAL);
+        let outcome = look();
+        if outcome.is_ok() || !deadline.has_passed() {
+            last = outcome;
+        }
+    }
+    last
+}

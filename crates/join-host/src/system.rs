@@ -1,0 +1,42 @@
+//! Small facts about this host.
+
+use std::net::{IpAddr, UdpSocket};
+use std::path::Path;
+use std::process::Command;
+
+use join_core::kubeadm::component::{Component, Listener};
+use join_core::kubeadm::layout;
+use join_core::values::Version;
+use join_core::{Endpoint, Fault, Reason, Result};
+use ring::rand::{SecureRandom, SystemRandom};
+
+use crate::files;
+
+const DISCARD_PORT: u16 = 9;
+
+/// Whether the address is one of this host's own.
+pub fn is_local(ip: IpAddr) -> bool {
+    // Nothing is sent. Binding alone would not do, since balancer hosts allow it for any address
+    // (`ip_nonlocal_bind`), but a route from an address to itself exists only for an own one.
+    UdpSocket::bind((ip, 0)).and_then(|socket| socket.connect((ip, DISCARD_PORT))).is_ok()
+}
+
+/// This host's own API server, if it has one.
+pub fn own_api_server(data_dir: &Path) -> Option<Endpoint> {
+    let manifest = data_dir.join(layout::API_SERVER_MANIFEST);
+    let listener = files::parse(&manifest, |source| Listener::from_manifest(Component::ApiServer, source));
+    Some(listener.ok()?.endpoint(is_local))
+}
+
+pub fn kubeadm_version() -> Option<Version> {
+    let output = Command::new("kubeadm").args(["version", "--output=short"]).output().ok()?;
+    String::from_utf8(output.stdout).ok()?.parse().ok()
+}
+
+pub fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    SystemRandom::new()
+        .fill(&mut bytes)
+        .map_err(|_| Fault::new(Reason::HostError, "the kernel gave no random bytes"))?;
+    Ok(bytes)
+}
