@@ -1,0 +1,44 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+PYTHON ?= python3
+VERSION := $(shell sed -n 's/^version: *//p' galaxy.yml)
+BINARY := bin/kubejoin-$(shell uname -m)
+TOOLS := .venv/installed
+COLLECTION := .build/collections/ansible_collections/kubejoin/cluster
+RUST_SOURCES := Cargo.toml Cargo.lock $(shell find crates modules -type f -not -path '*/tests/*')
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: collection build stubs
+
+## Makes the checkout usable by ansible-playbook.
+collection: $(BINARY) $(TOOLS)
+	@mkdir -p $(COLLECTION)
+	@for part in bin galaxy.yml meta playbooks plugins roles README.md; do ln -sfn ../../../../../$$part $(COLLECTION)/$$part; done
+
+## Writes the collection's tarball, the program, and a plain module under each name.
+build: $(BINARY) $(TOOLS)
+	rm -rf dist
+	mkdir -p dist/library
+	cp $(BINARY) dist/kubejoin
+	for module in $$($(BINARY) --list); do ln dist/kubejoin dist/library/$$module; done
+	ansible-galaxy collection build --output-path dist </dev/null
+
+## Regenerates plugins/modules from the Rust definitions.
+stubs: $(BINARY)
+	rm -rf plugins/modules
+	mkdir -p plugins/modules
+	for module in $$($(BINARY) --list); do $(BINARY) $$module --stub >plugins/modules/$$module.py; done
+
+# Only the final link is static. Given to every crate, the flag would break the derive macros.
+$(BINARY): $(RUST_SOURCES)
+	cargo rustc --locked --release --package kubejoin --target-dir target -- -C target-feature=+crt-static
+	install -D target/release/kubejoin $@
+
+$(TOOLS): requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --requirement requirements-dev.txt
+	touch $@

@@ -1,0 +1,194 @@
+use ansible_module::{Doc, Module, NoFragment, Task};
+use anyhow::Context;
+use join_core::distro::{Distribution, Role};
+use join_core::endpoint::distinct;
+use join_core::health::Check;
+use join_core::selection::{CandidateReport, Mode, PATIENCE, Trials};
+use join_core::token::{self, JoinToken, Probe};
+use join_core::{Address, Endpoint, Fault, FilePath, Secret, Timeout};
+use join_host::cluster_info::{self, ClusterInfo};
+use join_host::kubeconfig::KubeconfigFile;
+use join_host::{Client, Credential, Deadline, files, race};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::support::{endpoints, server_diff};
+
+pub struct JoinTokenRewrite;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Options {
+    /// A k0s token, a `kubeadm join` command, a JoinConfiguration or a discovery kubeconfig. Give this or `path`.
+    token: Option<Secret>,
+    /// A file that holds one of those. It is rewritten in place.
+    path: Option<FilePath>,
+    /// The replacements, in order. One without a port takes the original's.
+    #[serde(default)]
+    servers: Vec<Address>,
+    /// `if_unreachable` keeps the original server while it is usable. `always` takes the first of `servers` and dials nothing.
+    #[serde(default)]
+    mode: Mode,
+    /// `worker` or `control_plane`, or a distribution's own word for it. A token for the other role is refused.
+    role: Option<Role>,
+    /// A token for another distribution is refused. By default it is detected.
+    distribution: Option<Distribution>,
+    /// For a token that holds no address, the one that would have been used. k0s and kubeadm tokens hold their own.
+    server: Option<Address>,
+    /// The limit for the whole call, in seconds.
+    #[serde(default = "Timeout::of::<10>")]
+    timeout: Timeout,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Output {
+    /// The token to join with.
+    token: String,
+    /// The distribution that it is for.
+    distribution: Distribution,
+    /// `worker` or `control_plane`. A discovery kubeconfig serves both, so there it repeats the option.
+    role: Option<Role>,
+    /// The server that it names now, as a URL.
+    server: String,
+    /// The server that it named before.
+    original_server: String,
+    /// Whether the two differ.
+    rewritten: bool,
+    /// Whether joining with it ties the kubelet to one control plane until its kubeconfig is repointed.
+    pins_kubelet: bool,
+    /// Whether the server was verified against the token's CA or pins.
+    verified: bool,
+    /// The original and the replacements, in order.
+    candidates: Vec<CandidateReport>,
+}
+
+struct Choice {
+    server: Endpoint,
+    verified: bool,
+    candidates: Vec<CandidateReport>,
+}
+
+impl Module for JoinTokenRewrite {
+    const DOC: Doc = Doc {
+        name: "join_token_rewrite",
+        summary: "Point a join token at a server that is up",
+        description: &[
+            "Tries the token's own server and the replacements at once, and writes the first usable one into the \
+             token. Nothing else in it changes. If none is usable, each one's own error is reported.",
+            "Servers are verified against the CA or the pins in the token. A k0s controller token is never sent; \
+             a k0s worker token is sent only to a verified server, which must accept it.",
+            "After token discovery, kubeadm goes on to the server in cluster-info. The module warns if that one is dead.",
+        ],
+        examples: include_str!("examples/join_token_rewrite.yml"),
+        writes: true,
+    };
+    type Options = Options;
+    type Fragment = NoFragment;
+    type Output = Output;
+
+    fn run(options: Options, _: NoFragment, task: &mut Task) -> anyhow::Result<Output> {
+        task.returns_secret();
+        let (source, subject) = match (&options.token, &options.path) {
+            (Some(token), None) => (token.expose().to_owned(), "option `token`".to_owned()),
+            (None, Some(path)) => (files::read(path).context("option `path`")?, path.display().to_string()),
+            _ => Err(Fault::invalid_argument("give exactly one of the options `token` and `path`"))?,
+        };
+        let token = JoinToken::parse(&source).context(subject.clone())?;
+        token.expect(options.distribution, options.role).context(subject.clone())?;
+        if options.server.is_some() {
+            task.warn(
+                "Option `server` is ignored, because this token names its own. Replacements go in `servers`.",
+            );
+        }
+        let replacements = endpoints(&options.servers, token.server.port);
+        let Choice { server, verified, candidates } = choose(&token, replacements, &options, task)?;
+        let rewritten = server != token.server;
+        let text = token.with_server(&server).context(subject)?;
+        if let (true, Some(path)) = (rewritten, &options.path) {
+            task.change(server_diff(path.display(), token.server_url(), &server), || {
+                files::write(path, &text)
+            })?;
+        }
+        Ok(Output {
+            token: token::trim(&text).to_owned(),
+            distribution: token.distribution(),
+            role: token.role.or(options.role),
+            server: if rewritten { server.to_string() } else { token.server_url() },
+            original_server: token.server_url(),
+            rewritten,
+            pins_kubelet: rewritten && token.kubelet_keeps_server(),
+            verified,
+            candidates,
+        })
+    }
+}
+
+fn choose(
+    token: &JoinToken,
+    replacements: Vec<Endpoint>,
+    options: &Options,
+    task: &mut Task,
+) -> anyhow::Result<Choice> {
+    if let Some(wildcard) = replacements.iter().find(|server| server.host.is_wildcard()) {
+        Err(Fault::invalid_argument(format!(
+            "option `servers`: {} is a wildcard, not a destination",
+            wildcard.host
+        )))?;
+    }
+    let first = replacements.first().cloned();
+    let servers = distinct([token.server.clone()].into_iter().chain(replacements));
+    if options.mode == Mode::Always {
+        let server = first
+            .ok_or_else(|| Fault::invalid_argument("option `servers` is required with `mode: always`"))?;
+        return Ok(Choice {
+            server,
+            verified: false,
+            candidates: servers.into_iter().map(CandidateReport::untried).collect(),
+        });
+    }
+    let deadline = options.timeout.into();
+    match token.probe() {
+        Probe::Direct { kubeconfig, check, authenticate } => {
+            let kubeconfig = KubeconfigFile::new(kubeconfig.clone(), options.path.as_deref());
+            let (client, check) = match (kubeconfig.ca()?, authenticate) {
+                (None, _) => (Client::unverified(), Check::READY_OR_GUARDED),
+                (Some(_), true) => (kubeconfig.client()?, check),
+                (Some(_), false) => (kubeconfig.client_with(Credential::default())?, check),
+            };
+            let verified = client.verifies();
+            let trials = race::first_usable(servers, deadline, move |server, deadline| {
+                client.probe(server, check, deadline)
+            })?;
+            Ok(Choice { server: trials.winner()?.0.clone(), verified, candidates: trials.reports() })
+        }
+        Probe::ClusterInfo { pins } => {
+            let (verified, pins) = (!pins.is_empty(), pins.to_vec());
+            let trials = race::first_usable(servers, deadline, move |server, deadline| {
+                cluster_info::discover(server, &pins, deadline)
+            })?;
+            warn_of_dead_second_hop(&trials, deadline, task)?;
+            Ok(Choice { server: trials.winner()?.0.clone(), verified, candidates: trials.reports() })
+        }
+    }
+}
+
+fn warn_of_dead_second_hop(
+    trials: &Trials<ClusterInfo>,
+    deadline: Deadline,
+    task: &mut Task,
+) -> anyhow::Result<()> {
+    let (chosen, info) = trials.winner()?;
+    let fault = match trials.outcome(&info.server) {
+        Some(known) => known.as_ref().err().cloned(),
+        None => Client::anonymous(Some(&info.ca))?
+            .probe(&info.server, Check::READY_OR_GUARDED, deadline.within(PATIENCE))
+            .err(),
+    };
+    if let Some(fault) = fault {
+        task.warn(format!(
+            "After discovery at {chosen}, kubeadm goes on to the server in cluster-info, {}, which is not usable ({}: {fault}). \
+             This join will fail. Use file discovery, with a discovery kubeconfig that names {chosen}.",
+            info.server, fault.reason
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,137 @@
+use std::num::NonZeroUsize;
+
+use ansible_module::{Diff, Doc, Module, NoFragment, Task};
+use anyhow::Context;
+use join_core::distro::KUBEADM;
+use join_core::health::Check;
+use join_core::kubeadm::bootstrap_token::{BootstrapToken, SECRETS_PATH};
+use join_core::kubeadm::shared_config::{self, SharedConfig};
+use join_core::selection::PATIENCE;
+use join_core::{Address, Endpoint, Fault, FilePath, Reason, Result, Timeout};
+use join_host::api::Api;
+use join_host::kubeconfig::KubeconfigFile;
+use join_host::{Client, Deadline, kube_proxy};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::support::{admin_kubeconfig, data_dir, server_diff};
+
+/// Controllers write to cluster-info too, so an update may have to be made again.
+const MAX_CONFLICTS: usize = 5;
+
+pub struct KubeClusterEndpoint;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Options {
+    /// The endpoint that the cluster should have on record.
+    endpoint: Address,
+    /// An administrator's kubeconfig. By default /etc/kubernetes/admin.conf. Its own server may be dead.
+    kubeconfig: Option<FilePath>,
+    /// If set, kube-proxy's pods are restarted this many at a time, whenever a change to their configuration is
+    /// outstanding from this call or an earlier one.
+    kube_proxy_batch_size: Option<NonZeroUsize>,
+    /// The limit for the whole call, in seconds.
+    #[serde(default = "Timeout::of::<120>")]
+    timeout: Timeout,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Output {
+    /// The endpoint, as a URL.
+    endpoint: Endpoint,
+    /// Which of `cluster-info`, `kubeadm-config` and `kube-proxy` changed.
+    updated: Vec<&'static str>,
+    /// Which of them keep a working loopback server.
+    kept: Vec<&'static str>,
+    /// Whether kube-proxy's pods still run with their old configuration.
+    kube_proxy_restart_pending: bool,
+}
+
+impl Module for KubeClusterEndpoint {
+    const DOC: Doc = Doc {
+        name: "kube_cluster_endpoint",
+        summary: "Record a new endpoint in cluster-info, kubeadm-config and kube-proxy's configuration",
+        description: &[
+            "The endpoint must be ready, and verified by the cluster's CA and by name. cluster-info is signed anew in \
+             the same update, so existing tokens go on working. A working loopback server, such as Kubespray's local \
+             proxy, is deliberate and stays.",
+        ],
+        examples: include_str!("examples/kube_cluster_endpoint.yml"),
+        writes: true,
+    };
+    type Options = Options;
+    type Fragment = NoFragment;
+    type Output = Output;
+
+    fn run(options: Options, _: NoFragment, task: &mut Task) -> anyhow::Result<Output> {
+        let deadline = Deadline::from(options.timeout);
+        let endpoint = options.endpoint.or_port(KUBEADM.api_port);
+        let path = admin_kubeconfig(options.kubeconfig.as_ref(), data_dir(None));
+        let kubeconfig = KubeconfigFile::read(&path)?;
+        // Nodes will dial it under its own name, so the kubeconfig's tls-server-name must not vouch for it.
+        let strict = Client::verified(&kubeconfig.required_ca()?, None, kubeconfig.credential()?)?;
+        strict
+            .probe(&endpoint, Check::READY, deadline.within(4 * PATIENCE))
+            .with_context(|| format!("option `endpoint`: {endpoint}"))?;
+        let api = Api { client: strict, server: endpoint.clone(), ca: kubeconfig.required_ca()?, deadline };
+
+        let mut output =
+            Output { endpoint, updated: Vec::new(), kept: Vec::new(), kube_proxy_restart_pending: false };
+        let mut stale = Vec::new();
+        for config in SharedConfig::ALL {
+            let Some(config_map) = api.get(&config.path())? else { continue };
+            output.kube_proxy_restart_pending |= shared_config::is_restart_pending(&config_map);
+            match config.endpoint(&config_map).context(config.name())? {
+                Some(current) if current == output.endpoint => {}
+                Some(current) if current.host.is_loopback() && works(&api, &current) => {
+                    output.kept.push(config.name())
+                }
+                // Every edit is tried before the first is made.
+                current => stale.push(
+                    config
+                        .with_endpoint(&config_map, &api.server, &[])
+                        .map(|_| (config, current))
+                        .context(config.name())?,
+                ),
+            }
+        }
+        for (config, current) in stale {
+            let before = current.map_or("(none)".to_owned(), |current| current.to_string());
+            task.change(server_diff(config.name(), before, &api.server), || update(&api, config))?;
+            output.updated.push(config.name());
+            output.kube_proxy_restart_pending |= config == SharedConfig::KubeProxy;
+        }
+        if let (true, Some(batch_size)) = (output.kube_proxy_restart_pending, options.kube_proxy_batch_size) {
+            task.change(Diff::new("kube-proxy pods", "running", "restarted"), || {
+                kube_proxy::restart(&api, batch_size)
+            })?;
+            output.kube_proxy_restart_pending = false;
+        }
+        Ok(output)
+    }
+}
+
+fn works(api: &Api, server: &Endpoint) -> bool {
+    api.client.probe(server, Check::READY, api.deadline.within(PATIENCE)).is_ok()
+}
+
+fn update(api: &Api, config: SharedConfig) -> Result<()> {
+    for _ in 0..MAX_CONFLICTS {
+        let config_map = api.get(&config.path())?.unwrap_or(Value::Null);
+        let tokens = match config {
+            SharedConfig::ClusterInfo => api.list(
+                SECRETS_PATH,
+                &[("fieldSelector", "type=bootstrap.kubernetes.io/token")],
+                BootstrapToken::from_secret,
+            )?,
+            _ => Vec::new(),
+        };
+        let tokens: Vec<_> = tokens.into_iter().flatten().collect();
+        if api.replace(&config.path(), &config.with_endpoint(&config_map, &api.server, &tokens)?)?.is_some() {
+            return Ok(());
+        }
+    }
+    Err(Fault::new(Reason::ApiError, format!("{} keeps changing", config.name()))
+        .with_hint("Run the task again."))
+}

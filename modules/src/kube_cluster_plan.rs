@@ -1,0 +1,113 @@
+use std::num::NonZeroUsize;
+
+use ansible_module::{Doc, Module, Task};
+use join_core::Fault;
+use join_core::distro::Role;
+use join_core::inventory::Inventory;
+use join_core::pki::Pin;
+use join_core::plan::{self, Plan, Request, Surveyed};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+pub struct KubeClusterPlan;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Options {
+    /// Every host of the cluster, in order. A playbook fills it from the two groups.
+    #[serde(default)]
+    #[schemars(!default)]
+    hosts: Vec<HostOption>,
+    /// The group from which a playbook takes the workers. By default `kube_node`, or else `kube-node`.
+    #[serde(rename = "worker_group")]
+    _worker_group: Option<String>,
+    /// The variable in which a playbook finds each host's `kube_node_info` result. By default `kubejoin_node_info`.
+    #[serde(rename = "info_variable")]
+    _info_variable: Option<String>,
+    /// The hosts that this run may act on. A playbook fills it with the hosts of the play. By default all.
+    limit: Option<Vec<String>>,
+    /// The pins of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
+    #[serde(default)]
+    ca_cert_hash: Vec<Pin>,
+    /// Whether a new cluster may be founded.
+    #[serde(default = "yes")]
+    allow_init: bool,
+    /// The hosts that may be reset and joined again, if they are half joined, orphaned or locked out. A complete member never is.
+    #[serde(default)]
+    rejoin: Vec<String>,
+    /// The names or IDs of stale etcd members that may be removed.
+    #[serde(default)]
+    remove_etcd_members: Vec<String>,
+    /// How many workers are joined or repaired at a time.
+    #[serde(default = "usual_batch")]
+    batch_size: NonZeroUsize,
+}
+
+fn yes() -> bool {
+    true
+}
+
+fn usual_batch() -> NonZeroUsize {
+    const { NonZeroUsize::new(20).unwrap() }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct HostOption {
+    /// Its inventory name.
+    name: String,
+    /// `worker` or `control_plane`.
+    role: Role,
+    /// Its `kube_node_info` result. A failed, skipped or missing one counts as no answer.
+    info: Option<Map<String, Value>>,
+}
+
+impl Module for KubeClusterPlan {
+    const DOC: Doc = Doc {
+        name: "kube_cluster_plan",
+        summary: "Decide what to do with every host of an inventory",
+        description: &[
+            "The leader is a live member, whatever the inventory's order. A cluster is founded only if every host is \
+             in the run, answered and is blank, and none of them found an API server.",
+            "The module runs on the controller and dials nothing. It does not fail on a host that it refuses. \
+             In a playbook, the inventory options are filled as for `kube_discovery_address`.",
+        ],
+        examples: include_str!("examples/kube_cluster_plan.yml"),
+        writes: false,
+    };
+    type Options = Options;
+    type Fragment = Inventory;
+    type Output = Plan;
+
+    fn run(options: Options, inventory: Inventory, task: &mut Task) -> anyhow::Result<Plan> {
+        let hosts =
+            options.hosts.into_iter().map(HostOption::into_surveyed).collect::<Result<Vec<_>, _>>()?;
+        let plan = plan::plan(&Request {
+            hosts: &hosts,
+            inventory: &inventory,
+            limit: options.limit.as_ref().map(|names| names.iter().map(String::as_str).collect()),
+            ca_cert_hash: &options.ca_cert_hash,
+            allow_init: options.allow_init,
+            rejoin: &options.rejoin,
+            remove_etcd_members: &options.remove_etcd_members,
+            batch_size: options.batch_size,
+        })?;
+        plan.warnings.iter().for_each(|warning| task.warn(warning));
+        Ok(plan)
+    }
+}
+
+impl HostOption {
+    fn into_surveyed(self) -> Result<Surveyed, Fault> {
+        let answered = self.info.filter(|result| result.contains_key("state"));
+        let info = answered.map(|result| serde_json::from_value(Value::Object(result))).transpose().map_err(
+            |error| {
+                Fault::invalid_argument(format!(
+                    "option `hosts`: the info of {} is no kube_node_info result: {error}",
+                    self.name
+                ))
+            },
+        )?;
+        Ok(Surveyed { name: self.name, role: self.role, info })
+    }
+}

@@ -1,0 +1,205 @@
+use std::collections::BTreeMap;
+
+use ansible_module::{Doc, Module, Task};
+use anyhow::Context;
+use join_core::distro::{KUBEADM, Role};
+use join_core::inventory::{Inventory, InventoryHost};
+use join_core::kubeadm::bootstrap_token::BootstrapToken;
+use join_core::kubeadm::configuration::{self, Cluster, JoinSecrets, Node, Subnet};
+use join_core::kubeconfig::Kubeconfig;
+use join_core::membership::Operation;
+use join_core::values::Version;
+use join_core::{Address, Endpoint, Fault, FilePath, Host, Reason, Secret};
+use join_host::{files, system};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::support::FileEdit;
+
+pub struct KubeadmConfig;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Options {
+    /// The kubeadm command that the configuration is for.
+    operation: Operation,
+    /// The file to write. For a join, a discovery kubeconfig is written beside it. With no path, the host is only checked.
+    path: Option<FilePath>,
+    /// `worker` or `control_plane`.
+    role: Role,
+    /// This host's variables, in the form of an entry of `control_planes`. A playbook fills it.
+    #[serde(default)]
+    #[schemars(!default)]
+    host: InventoryHost,
+    /// The Node's name. By default `node`, in lower case.
+    node_name: Option<String>,
+    /// Whether a control plane is left untainted, so that it also runs ordinary pods.
+    #[serde(default)]
+    schedulable: bool,
+    /// Further addresses that this host must have, such as the other components' bind addresses.
+    #[serde(default)]
+    #[schemars(!default)]
+    local_addresses: Vec<Host>,
+    /// The container runtime's socket. By default kubeadm finds it.
+    cri_socket: Option<String>,
+    /// The folder of kubeadm patches.
+    patches_dir: Option<FilePath>,
+    /// Further settings, under the kind that they belong to, such as `ClusterConfiguration` or `KubeletConfiguration`.
+    /// kubeadm's kinds are v1beta4. Mappings merge and lists add up.
+    #[serde(default)]
+    overrides: BTreeMap<String, Value>,
+    /// For `init`, the version to run. By default that of the kubeadm on the path.
+    kubernetes_version: Option<Version>,
+    /// For `init`, the cluster's name.
+    cluster_name: Option<String>,
+    /// For `init`, the cluster's DNS domain.
+    dns_domain: Option<String>,
+    /// For `init`, where the control plane's images come from.
+    image_repository: Option<String>,
+    /// For `init`, the pods' network, or one for each IP family.
+    #[serde(default)]
+    pod_subnet: Vec<Subnet>,
+    /// For `init`, the Services' network, or one for each IP family.
+    #[serde(default)]
+    service_subnet: Vec<Subnet>,
+    /// For `init`, names for the API certificate besides the inventory's addresses.
+    #[serde(default)]
+    cert_sans: Vec<String>,
+    /// For `join`, the server to join through.
+    server: Option<Address>,
+    /// For `join`, the cluster's CA, as a path or PEM text.
+    ca_cert: Option<Secret>,
+    /// For `join`, a bootstrap token.
+    token: Option<Secret>,
+    /// For the `join` of a control plane, the key to the shared certificates.
+    certificate_key: Option<Secret>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Output {
+    /// The Node's name.
+    node_name: String,
+    /// For a control plane, the address that it advertises.
+    api_server: Option<Endpoint>,
+    /// For `init`, the new cluster's endpoint.
+    endpoint: Option<Endpoint>,
+    /// The files that the configuration consists of. Those of a join hold secrets, so remove them afterwards.
+    files: Vec<String>,
+}
+
+impl Module for KubeadmConfig {
+    const DOC: Doc = Doc {
+        name: "kubeadm_config",
+        summary: "Write this host's configuration for kubeadm init or kubeadm join",
+        description: &[
+            "A specific bind address is also the advertise address, and every control plane's address is among the \
+             certificate's names. An address that the host does not have is refused.",
+            "A join uses file discovery, which pins the CA and stays on `server` even if the cluster's endpoint is dead.",
+            "In a playbook, the inventory options are filled as for `kube_discovery_address`.",
+        ],
+        examples: include_str!("examples/kubeadm_config.yml"),
+        writes: true,
+    };
+    type Options = Options;
+    type Fragment = Inventory;
+    type Output = Output;
+
+    fn run(options: Options, inventory: Inventory, task: &mut Task) -> anyhow::Result<Output> {
+        let node = node(&options, &inventory)?;
+        let mut edits = Vec::new();
+        let mut files = Vec::new();
+        let mut endpoint = None;
+        let documents = match (options.operation, &options.path) {
+            (Operation::Init, _) => {
+                endpoint = Some(configuration::founding_endpoint(&inventory)?);
+                configuration::init(&node, &cluster(&options)?, &inventory)?
+            }
+            (Operation::Join, Some(path)) => {
+                let discovery_file = std::path::absolute(path.with_extension("discovery.conf"))?;
+                let (token, kubeconfig) = discovery(&options)?;
+                edits.extend(FileEdit::plan(
+                    &discovery_file,
+                    format!("{kubeconfig:#}\n"),
+                    configuration::redacted,
+                )?);
+                let discovery_file = discovery_file.display().to_string();
+                let secrets = JoinSecrets {
+                    discovery_file: &discovery_file,
+                    token,
+                    certificate_key: options.certificate_key.as_ref(),
+                };
+                let documents = configuration::join(&node, &secrets);
+                files.push(discovery_file);
+                documents
+            }
+            (Operation::Join, None) => Vec::new(),
+        };
+        let content = configuration::render(documents, &options.overrides)?;
+        if let Some(path) = &options.path {
+            edits.extend(FileEdit::plan(path, content, configuration::redacted)?);
+            files.push(path.display().to_string());
+        }
+        edits.iter().try_for_each(|edit| edit.apply(task))?;
+        if let (Some(single), None) = (&endpoint, inventory.shared_endpoint()?) {
+            task.warn(configuration::single_endpoint_warning(single));
+        }
+        Ok(Output { node_name: node.name, api_server: node.api_server, endpoint, files })
+    }
+}
+
+fn node(options: &Options, inventory: &Inventory) -> anyhow::Result<Node> {
+    if options.operation == Operation::Init && options.role != Role::ControlPlane {
+        Err(Fault::invalid_argument("option `role` must be control_plane for an init"))?;
+    }
+    let name = options.node_name.as_ref().or(inventory.node.as_ref()).or(options.host.name.as_ref());
+    let node = Node {
+        name: configuration::node_name(required(name, "node_name")?)?,
+        role: options.role,
+        node_ip: inventory.node_ip(&options.host),
+        api_server: (options.role == Role::ControlPlane)
+            .then(|| configuration::advertised(inventory, &options.host))
+            .transpose()?,
+        schedulable: options.schedulable,
+        cri_socket: options.cri_socket.clone(),
+        patches_dir: options.patches_dir.as_ref().map(|folder| folder.display().to_string()),
+    };
+    let named = node
+        .api_server
+        .iter()
+        .map(|own| &own.host)
+        .chain(&options.local_addresses)
+        .filter(|host| !host.is_wildcard());
+    if let Some(ip) = named.filter_map(Host::ip).chain(node.node_ip).find(|ip| !system::is_local(*ip)) {
+        Err(Fault::new(Reason::NoAddress, format!("this host does not have the address {ip}"))
+            .with_hint("`ip` and the bind addresses must be the host's own. An address behind NAT belongs in `access_ip`."))?;
+    }
+    Ok(node)
+}
+
+fn cluster(options: &Options) -> anyhow::Result<Cluster> {
+    let complete = options.kubernetes_version.filter(|version| version.patch.is_some());
+    let version = complete.or_else(|| options.kubernetes_version.is_none().then(system::kubeadm_version)?);
+    Ok(Cluster {
+        version: version.ok_or_else(|| {
+            Fault::invalid_argument("option `kubernetes_version` needs a full version such as 1.34.3")
+        })?,
+        name: options.cluster_name.clone(),
+        dns_domain: options.dns_domain.clone(),
+        image_repository: options.image_repository.clone(),
+        pod_subnets: options.pod_subnet.clone(),
+        service_subnets: options.service_subnet.clone(),
+        extra_names: options.cert_sans.clone(),
+    })
+}
+
+fn discovery(options: &Options) -> anyhow::Result<(&Secret, Value)> {
+    let token = required(options.token.as_ref(), "token")?;
+    BootstrapToken::id_of(token).context("option `token`")?;
+    let server = required(options.server.as_ref(), "server")?.or_port(KUBEADM.api_port);
+    let ca = required(files::ca_bundle(options.ca_cert.as_ref())?, "ca_cert")?;
+    Ok((token, Kubeconfig::for_bootstrap(&server, &ca, token)))
+}
+
+fn required<T>(value: Option<T>, option: &str) -> Result<T, Fault> {
+    value.ok_or_else(|| Fault::invalid_argument(format!("option `{option}` is required")))
+}

@@ -1,0 +1,39 @@
+//! `kubejoin <module> [ARGSFILE]`, or `<module> ARGSFILE` under a module's own name.
+
+mod join_credentials;
+mod join_token_rewrite;
+mod kube_bind_address;
+mod kube_cluster_endpoint;
+mod kube_cluster_plan;
+mod kube_discovery_address;
+mod kube_etcd_member;
+mod kube_node_info;
+mod kubeadm_config;
+mod kubeconfig_server;
+mod support;
+mod wait_apiserver;
+mod wait_node;
+
+use std::process::ExitCode;
+
+use ansible_module::Entry;
+
+const MODULES: &[Entry] = &[
+    Entry::of::<join_credentials::JoinCredentials>(),
+    Entry::of::<join_token_rewrite::JoinTokenRewrite>(),
+    Entry::of::<kube_bind_address::KubeBindAddress>(),
+    Entry::of::<kube_cluster_endpoint::KubeClusterEndpoint>(),
+    Entry::of::<kube_cluster_plan::KubeClusterPlan>(),
+    Entry::of::<kube_discovery_address::KubeDiscoveryAddress>(),
+    Entry::of::<kube_etcd_member::KubeEtcdMember>(),
+    Entry::of::<kube_node_info::KubeNodeInfo>(),
+    Entry::of::<kubeadm_config::KubeadmConfig>(),
+    Entry::of::<kubeconfig_server::KubeconfigServer>(),
+    Entry::of::<wait_apiserver::WaitApiserver>(),
+    Entry::of::<wait_node::WaitNode>(),
+];
+
+fn main() -> ExitCode {
+    support::process::prepare();
+    support::cli::run(MODULES)
+}

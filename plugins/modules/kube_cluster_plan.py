@@ -1,0 +1,364 @@
+# Generated from the Rust definition by `make stubs`. Do not edit.
+"""Documentation and argument specification. The action plugin runs the real module, a binary."""
+
+import json
+
+from ansible.module_utils.basic import AnsibleModule
+
+DOCUMENTATION = r"""
+module: kube_cluster_plan
+short_description: Decide what to do with every host of an inventory
+description:
+- The leader is a live member, whatever the inventory's order. A cluster is founded only if every host is in the run, answered and is blank, and none of them found an API server.
+- The module runs on the controller and dials nothing. It does not fail on a host that it refuses. In a playbook, the inventory options are filled as for C(kube_discovery_address).
+attributes:
+  check_mode:
+    description: Writes nothing and predicts C(changed).
+    support: full
+  diff_mode:
+    description: Shows what changes, without secrets.
+    support: none
+options:
+  hosts:
+    type: list
+    elements: dict
+    required: true
+    description:
+    - Every host of the cluster, in order. A playbook fills it from the two groups.
+    suboptions:
+      name:
+        type: str
+        required: true
+        description:
+        - Its inventory name.
+      role:
+        type: str
+        required: true
+        description:
+        - C(worker) or C(control_plane).
+      info:
+        type: dict
+        description:
+        - Its C(kube_node_info) result. A failed, skipped or missing one counts as no answer.
+  worker_group:
+    type: str
+    description:
+    - The group from which a playbook takes the workers. By default C(kube_node), or else C(kube-node).
+  info_variable:
+    type: str
+    description:
+    - The variable in which a playbook finds each host's C(kube_node_info) result. By default C(kubejoin_node_info).
+  limit:
+    type: list
+    elements: str
+    description:
+    - The hosts that this run may act on. A playbook fills it with the hosts of the play. By default all.
+  ca_cert_hash:
+    type: list
+    elements: str
+    description:
+    - The pins of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
+  allow_init:
+    type: bool
+    default: true
+    description:
+    - Whether a new cluster may be founded.
+  rejoin:
+    type: list
+    elements: str
+    description:
+    - The hosts that may be reset and joined again, if they are half joined, orphaned or locked out. A complete member never is.
+  remove_etcd_members:
+    type: list
+    elements: str
+    description:
+    - The names or IDs of stale etcd members that may be removed.
+  batch_size:
+    type: int
+    default: 20
+    description:
+    - How many workers are joined or repaired at a time.
+  control_planes:
+    type: list
+    elements: raw
+    description:
+    - The control planes, in order. Each is an address, or a mapping with C(name) and the variables below. A playbook fills it from the group C(control_plane_group).
+    suboptions:
+      name:
+        type: str
+        description:
+        - Its inventory name.
+      address:
+        type: str
+        description:
+        - Where it is reached, in place of the other variables.
+      ip:
+        type: str
+        description:
+        - The address of its node.
+      access_ip:
+        type: str
+        description:
+        - The address at which other hosts reach it.
+      ip6:
+        type: str
+        description:
+        - The IPv6 twin of C(ip).
+      access_ip6:
+        type: str
+        description:
+        - The IPv6 twin of C(access_ip).
+      default_ipv4:
+        type: str
+        description:
+        - Its IPv4 address on the default route.
+      default_ipv6:
+        type: str
+        description:
+        - Its IPv6 address on the default route.
+      kube_apiserver_bind_address:
+        type: str
+        description:
+        - The address that its API server listens on.
+      kube_apiserver_port:
+        type: int
+        description:
+        - The port that its API server listens on.
+  control_plane_group:
+    type: str
+    description:
+    - The group from which a playbook fills C(control_planes). By default C(kube_control_plane), or else C(kube-master).
+  node:
+    type: str
+    description:
+    - The joining host's name. A playbook fills it with C(inventory_hostname).
+  kube_apiserver_port:
+    type: int
+    description:
+    - The API port of control planes that have none of their own. By default 6443.
+  kube_apiserver_bind_address:
+    type: str
+    description:
+    - The joining host's own bind address.
+  kube_apiserver_endpoint:
+    type: str
+    description:
+    - The shared endpoint, where neither C(kubeadm_config_api_fqdn) nor C(loadbalancer_apiserver) is set.
+  loadbalancer_apiserver:
+    type: dict
+    description:
+    - The balancer in front of the API servers.
+    suboptions:
+      address:
+        type: str
+        description:
+        - Its address.
+      port:
+        type: int
+        description:
+        - Its port. By default the API port.
+  loadbalancer_apiserver_localhost:
+    type: bool
+    description:
+    - Whether nodes reach the balancer through a proxy on localhost, which a join cannot rely on.
+  apiserver_loadbalancer_domain_name:
+    type: str
+    description:
+    - The balancer's name. It counts only together with C(loadbalancer_apiserver).
+  kubeadm_config_api_fqdn:
+    type: str
+    description:
+    - The shared endpoint's host. It outranks the balancer's name and address.
+  first_kube_control_plane:
+    type: str
+    description:
+    - The name of the control plane to put first.
+  first_kube_control_plane_address:
+    type: str
+    description:
+    - Replaces the first control plane's address.
+  ipv4_stack:
+    type: bool
+    description:
+    - Set it to false to use the IPv6 variables of each host. By default true.
+author:
+- The kubejoin maintainers
+"""
+
+EXAMPLES = r"""
+- name: Ask every host
+  kubejoin.cluster.kube_node_info:
+    servers: [198.51.100.100]
+  register: kubejoin_node_info
+  ignore_unreachable: true
+
+- name: Decide for all of them
+  kubejoin.cluster.kube_cluster_plan:
+  run_once: true
+  register: plan
+"""
+
+RETURN = r"""
+leader:
+  type: str
+  returned: when it applies
+  description:
+  - The live control plane that serves the joins, or the one that founds the cluster.
+hosts:
+  type: dict
+  returned: success
+  description:
+  - For each host, its C(role), C(state) and C(action), with the C(reason), C(msg) and C(hint) for that action.
+  - The actions are C(init), C(join), C(keep), C(skip) and C(refuse); C(resume_init) and C(resume_join), which complete an interrupted run; and C(reinit) and C(rejoin), which reset the host first and need C(rejoin).
+join_waves:
+  type: list
+  returned: success
+  description:
+  - 'The hosts to join, in groups: each control plane alone, then the workers in batches.'
+repair_waves:
+  type: list
+  returned: success
+  description:
+  - The members to keep in repair, in groups of the same kind.
+etcd_removals:
+  type: list
+  returned: success
+  description:
+  - The IDs of the etcd members to remove before any join.
+etcd_not_checked:
+  type: str
+  returned: when it applies
+  description:
+  - Why etcd's members were not checked, if they were not.
+endpoint:
+  type: str
+  returned: when it applies
+  description:
+  - The endpoint that the running cluster should use.
+endpoint_ready:
+  type: bool
+  returned: success
+  description:
+  - Whether the leader found it ready.
+servers:
+  type: list
+  returned: success
+  description:
+  - The single control planes, live ones first.
+ca_cert_hash:
+  type: list
+  returned: success
+  description:
+  - The pins of the cluster's CA.
+"""
+
+ARGUMENT_SPEC = r"""
+{
+  "hosts": {
+    "type": "list",
+    "elements": "dict",
+    "required": true,
+    "no_log": false
+  },
+  "worker_group": {
+    "type": "str",
+    "no_log": false
+  },
+  "info_variable": {
+    "type": "str",
+    "no_log": false
+  },
+  "limit": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "ca_cert_hash": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "allow_init": {
+    "type": "bool",
+    "default": true,
+    "no_log": false
+  },
+  "rejoin": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "remove_etcd_members": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "batch_size": {
+    "type": "int",
+    "default": 20,
+    "no_log": false
+  },
+  "control_planes": {
+    "type": "list",
+    "elements": "raw",
+    "no_log": false
+  },
+  "control_plane_group": {
+    "type": "str",
+    "no_log": false
+  },
+  "node": {
+    "type": "str",
+    "no_log": false
+  },
+  "kube_apiserver_port": {
+    "type": "int",
+    "no_log": false
+  },
+  "kube_apiserver_bind_address": {
+    "type": "str",
+    "no_log": false
+  },
+  "kube_apiserver_endpoint": {
+    "type": "str",
+    "no_log": false
+  },
+  "loadbalancer_apiserver": {
+    "type": "dict",
+    "no_log": false
+  },
+  "loadbalancer_apiserver_localhost": {
+    "type": "bool",
+    "no_log": false
+  },
+  "apiserver_loadbalancer_domain_name": {
+    "type": "str",
+    "no_log": false
+  },
+  "kubeadm_config_api_fqdn": {
+    "type": "str",
+    "no_log": false
+  },
+  "first_kube_control_plane": {
+    "type": "str",
+    "no_log": false
+  },
+  "first_kube_control_plane_address": {
+    "type": "str",
+    "no_log": false
+  },
+  "ipv4_stack": {
+    "type": "bool",
+    "no_log": false
+  }
+}
+"""
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=json.loads(ARGUMENT_SPEC), supports_check_mode=True)
+    module.fail_json(msg="This file only documents the module. Call it by its name in the collection.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,316 @@
+# Generated from the Rust definition by `make stubs`. Do not edit.
+"""Documentation and argument specification. The action plugin runs the real module, a binary."""
+
+import json
+
+from ansible.module_utils.basic import AnsibleModule
+
+DOCUMENTATION = r"""
+module: kube_node_info
+short_description: Find out whether this host is a member of a cluster
+description:
+- Asks for the host's own Node with the host's own credential, at its own server and at C(servers). An answer counts only from a server that the host's CA verifies. If none answers, or the host's files cannot be read, the state is C(unknown), never "not joined".
+- The module does not fail on a state. Only C(absent) permits a join without the operator's consent.
+attributes:
+  check_mode:
+    description: Writes nothing and predicts C(changed).
+    support: full
+  diff_mode:
+    description: Shows what changes, without secrets.
+    support: none
+options:
+  distribution:
+    type: str
+    choices:
+    - kubeadm
+    - k0s
+    - k3s
+    - rke2
+    description:
+    - The host's distribution. This module supports C(kubeadm), and reports a node of the others as C(foreign).
+  kubeconfig:
+    type: str
+    description:
+    - The kubelet's kubeconfig. By default kubelet.conf in C(data_dir).
+  data_dir:
+    type: str
+    description:
+    - kubeadm's folder. By default the folder of C(kubeconfig), or else /etc/kubernetes.
+  servers:
+    type: list
+    elements: str
+    description:
+    - The servers to ask besides the kubeconfig's own.
+  ca_cert_hash:
+    type: list
+    elements: str
+    description:
+    - The pins of the cluster that the host should belong to.
+  timeout:
+    type: float
+    default: 10.0
+    description:
+    - The limit for the whole call, in seconds.
+author:
+- The kubejoin maintainers
+"""
+
+EXAMPLES = r"""
+- name: Ask whether this host has joined
+  kubejoin.cluster.kube_node_info:
+    servers: [198.51.100.11, 198.51.100.12]
+  register: node
+
+- name: Join only a blank host
+  ansible.builtin.include_tasks: join.yml
+  when: node.state == "absent"
+"""
+
+RETURN = r"""
+state:
+  type: str
+  returned: success
+  description:
+  - 'C(absent): no trace of a cluster. C(partial): a join began and did not finish. C(member): the cluster returned this host''s Node to this host''s own credential. C(orphaned): it accepts the credential and has no such Node. C(foreign): the host belongs to another cluster. C(unknown): no server gave an answer to its credential.'
+msg:
+  type: str
+  returned: when it applies
+  description:
+  - What the state rests on.
+node_name:
+  type: str
+  returned: when it applies
+  description:
+  - The Node's name, from the client certificate.
+role:
+  type: str
+  returned: when it applies
+  description:
+  - C(worker) or C(control_plane), by the files on the host.
+ready:
+  type: bool
+  returned: when it applies
+  description:
+  - Whether the Node is Ready.
+server:
+  type: str
+  returned: when it applies
+  description:
+  - The server in the kubelet's kubeconfig.
+server_reachable:
+  type: bool
+  returned: when it applies
+  description:
+  - Whether that server answered, verified by the host's CA.
+ca_cert_hash:
+  type: list
+  returned: when it applies
+  description:
+  - The pins of the host's CA.
+credential_rejected:
+  type: bool
+  returned: when it applies
+  description:
+  - Whether a server of the host's own cluster turned its credential down, as after it has expired.
+unfinished:
+  type: str
+  returned: when it applies
+  description:
+  - C(init) or C(join), if the roles began one here and did not see it through.
+kubeconfigs:
+  type: list
+  returned: when it applies
+  description:
+  - The host's kubeconfigs that may name the cluster's endpoint.
+cluster_seen_at:
+  type: str
+  returned: when it applies
+  description:
+  - On an C(absent) host, one of C(servers) at which some API server answers.
+api_server:
+  type: dict
+  returned: when it applies
+  description:
+  - On a control plane, its own API server.
+  contains:
+    url:
+      type: str
+      returned: success
+      description:
+      - Its URL.
+    usable:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether it can be used. Absent if it was not tried, or not waited for.
+    reason:
+      type: str
+      returned: when it applies
+      description:
+      - Why it cannot be used.
+    msg:
+      type: str
+      returned: when it applies
+      description:
+      - What was seen.
+    failed_checks:
+      type: list
+      returned: when it applies
+      description:
+      - With C(not_ready), the server's failing checks.
+control_plane_endpoint:
+  type: dict
+  returned: when it applies
+  description:
+  - On a control plane, the endpoint that the cluster has on record.
+  contains:
+    url:
+      type: str
+      returned: success
+      description:
+      - Its URL.
+    usable:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether it can be used. Absent if it was not tried, or not waited for.
+    reason:
+      type: str
+      returned: when it applies
+      description:
+      - Why it cannot be used.
+    msg:
+      type: str
+      returned: when it applies
+      description:
+      - What was seen.
+    failed_checks:
+      type: list
+      returned: when it applies
+      description:
+      - With C(not_ready), the server's failing checks.
+candidates:
+  type: list
+  returned: when it applies
+  description:
+  - On a control plane, whether each of C(servers) is ready.
+  contains:
+    url:
+      type: str
+      returned: success
+      description:
+      - Its URL.
+    usable:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether it can be used. Absent if it was not tried, or not waited for.
+    reason:
+      type: str
+      returned: when it applies
+      description:
+      - Why it cannot be used.
+    msg:
+      type: str
+      returned: when it applies
+      description:
+      - What was seen.
+    failed_checks:
+      type: list
+      returned: when it applies
+      description:
+      - With C(not_ready), the server's failing checks.
+etcd:
+  type: str
+  returned: when it applies
+  description:
+  - On a control plane, C(stacked) or C(external).
+etcd_members:
+  type: list
+  returned: when it applies
+  description:
+  - On a control plane with stacked etcd, its members.
+  contains:
+    id:
+      type: str
+      returned: success
+      description:
+      - Its ID, in hexadecimal as etcdctl shows it.
+    name:
+      type: str
+      returned: success
+      description:
+      - Its name. Empty if it has never started.
+    peer_urls:
+      type: list
+      returned: success
+      description:
+      - Where other members reach it.
+    client_urls:
+      type: list
+      returned: success
+      description:
+      - Where clients reach it.
+    learner:
+      type: bool
+      returned: success
+      description:
+      - Whether it has yet to be promoted, and so has no vote.
+    healthy:
+      type: bool
+      returned: success
+      description:
+      - Whether this very member answered at its address and has a leader.
+etcd_not_checked:
+  type: str
+  returned: when it applies
+  description:
+  - On a control plane without C(etcd_members), why they were not checked.
+"""
+
+ARGUMENT_SPEC = r"""
+{
+  "distribution": {
+    "type": "str",
+    "choices": [
+      "kubeadm",
+      "k0s",
+      "k3s",
+      "rke2"
+    ],
+    "no_log": false
+  },
+  "kubeconfig": {
+    "type": "str",
+    "no_log": false
+  },
+  "data_dir": {
+    "type": "str",
+    "no_log": false
+  },
+  "servers": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "ca_cert_hash": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "timeout": {
+    "type": "float",
+    "default": 10.0,
+    "no_log": false
+  }
+}
+"""
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=json.loads(ARGUMENT_SPEC), supports_check_mode=True)
+    module.fail_json(msg="This file only documents the module. Call it by its name in the collection.")
+
+
+if __name__ == "__main__":
+    main()
