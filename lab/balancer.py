@@ -1,16 +1,26 @@
 """The services of the node `lb`: haproxy, the VIP in front of it, and the release server."""
 
 import time
+from collections.abc import Callable
 
 from lab import nodes
 from lab.machine import LabError
 from lab.topology import API_PORT, BALANCER, CONTROL_PLANES, PREFIX_LENGTH, VIP
 
-VIP_TIMEOUT_SECONDS = 30
+TIMEOUT_SECONDS = 30
+STATS = "127.0.0.1:8404"
 
 HAPROXY = f"""\
 global
     maxconn 2000
+
+listen stats
+    mode http
+    bind {STATS}
+    timeout connect 1s
+    timeout client 5s
+    timeout server 5s
+    stats uri /
 
 listen apiserver
     mode tcp
@@ -49,18 +59,18 @@ def set_up() -> None:
     )
     nodes.run_in(BALANCER, "tee", "/etc/haproxy/haproxy.cfg", stdin=HAPROXY + servers)
     nodes.run_in(BALANCER, "tee", "/etc/keepalived/keepalived.conf", stdin=KEEPALIVED)
-    nodes.run_in(BALANCER, "systemctl", "start", "release-server")
-    start()
+    nodes.run_in(
+        BALANCER, "systemctl", "start", "release-server", "haproxy", "keepalived"
+    )
+    _wait_until(holds_vip, f"keepalived did not take {VIP}")
 
 
 def start() -> None:
-    """Bring the VIP to life, and return once it is there."""
-    nodes.run_in(BALANCER, "systemctl", "start", "haproxy", "keepalived")
-    deadline = time.monotonic() + VIP_TIMEOUT_SECONDS
-    while not holds_vip():
-        if time.monotonic() > deadline:
-            raise LabError(f"keepalived did not take {VIP}")
-        time.sleep(nodes.POLL_SECONDS)
+    """Bring the VIP back to life, and return once it leads to live servers only."""
+    nodes.run_in(BALANCER, "systemctl", "start", "haproxy")
+    _wait_until(_has_checked_every_server, "haproxy did not check its servers")
+    nodes.run_in(BALANCER, "systemctl", "start", "keepalived")
+    _wait_until(holds_vip, f"keepalived did not take {VIP}")
 
 
 def stop() -> None:
@@ -73,3 +83,18 @@ def stop() -> None:
 def holds_vip() -> bool:
     """Tell whether `lb` has the VIP."""
     return bool(nodes.run_in(BALANCER, "ip", "-oneline", "address", "show", "to", VIP))
+
+
+def _has_checked_every_server() -> bool:
+    # Until its first check, a server counts as up and its check status reads INI.
+    return "INI," not in nodes.run_in(
+        BALANCER, "curl", "--silent", f"http://{STATS}/;csv"
+    )
+
+
+def _wait_until(condition: Callable[[], bool], failure: str) -> None:
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise LabError(failure)
+        time.sleep(nodes.POLL_SECONDS)

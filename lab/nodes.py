@@ -13,7 +13,7 @@ from lab import cache, cgroups, network, rootfs, ssh
 from lab.machine import SCRIPTS, LabError, kill, run, succeeds
 from lab.topology import NODES, TEMPLATE, Node
 
-# Beside the cache, because disks are filled with hard links into it.
+# Beside the cache, so that a disk can be renamed into it.
 DISKS = cache.ROOT / "disks"
 TIMEOUT_SECONDS = 120
 POLL_SECONDS = 0.05
@@ -32,12 +32,12 @@ def boot(
     power_off(node)
     discard_disk(node)
     _write_identity(node)
-    if containerd_state:
-        _clone_containerd_state(containerd_state, disk(node) / "containerd")
     network.plug(node)
     stack = ":".join(map(str, [*layers, rootfs.settings(), rootfs.debian()]))
     enter = [SCRIPTS / "enter-node.sh", network.namespace_file(node.namespace)]
     start = [str(SCRIPTS / "boot-node.sh"), node.name, str(disk(node)), stack]
+    if containerd_state:
+        start.append(str(containerd_state))
     command = [*map(str, enter + cgroups.create(node)), "--", *start]
     log = disk(node) / "boot.log"
     with log.open("w") as output:
@@ -83,15 +83,31 @@ def is_running(node: Node) -> bool:
 
 def command_prefix(node: Node) -> list[str]:
     """Return the words that make a command run as root inside a node."""
-    pid = _init_pid(node)
-    if pid is None:
-        raise LabError(f"{node.name} is not running")
-    return ["nsenter", f"--target={pid}", "--all", "env", "-i", *ENVIRONMENT]
+    return [
+        "nsenter",
+        f"--target={_require_init_pid(node)}",
+        "--all",
+        "env",
+        "-i",
+        *ENVIRONMENT,
+    ]
+
+
+def file_system(node: Node) -> Path:
+    """Return where the machine sees a running node's files."""
+    return Path(f"/proc/{_require_init_pid(node)}/root")
 
 
 def run_in(node: Node, *command: str, stdin: str = "") -> str:
     """Run a command inside a node and return its output."""
     return run(*command_prefix(node), *command, stdin=stdin)
+
+
+def _require_init_pid(node: Node) -> int:
+    pid = _init_pid(node)
+    if pid is None:
+        raise LabError(f"{node.name} is not running")
+    return pid
 
 
 def _init_pid(node: Node) -> int | None:
@@ -138,16 +154,4 @@ def _write_identity(node: Node) -> None:
         (etc / "cni/net.d").mkdir(parents=True)
         (etc / "cni/net.d/10-lab.conflist").write_text(
             json.dumps({"cniVersion": "1.0.0", "name": "lab", "plugins": [bridge]})
-        )
-
-
-def _clone_containerd_state(source: Path, target: Path) -> None:
-    """Share the images, which never change, by hard links; copy the databases, which do."""
-    run("cp", "--archive", "--link", source, target)
-    for database in source.glob("*/*.db"):
-        run(
-            "cp",
-            "--remove-destination",
-            database,
-            target / database.relative_to(source),
         )

@@ -38,10 +38,15 @@ def snapshot(version: str) -> Snapshot:
             _apply_role(version)
             _import_images(archive)
             nodes.run_in(TEMPLATE, "systemctl", "stop", "containerd")
+            run(
+                "cp",
+                "--archive",
+                nodes.file_system(TEMPLATE) / "var/lib/containerd",
+                folder,
+            )
         finally:
             nodes.power_off(TEMPLATE)
-        for part in ("changes", "containerd"):
-            (nodes.disk(TEMPLATE) / part).rename(folder / part)
+        (nodes.disk(TEMPLATE) / "changes").rename(folder / "changes")
         for file in IDENTITY_FILES:
             (folder / "changes" / file).unlink(missing_ok=True)
         nodes.discard_disk(TEMPLATE)
@@ -67,7 +72,12 @@ def _apply_role(version: str) -> None:
 
 
 def _import_images(archive: Path) -> None:
-    # The kubelet's folder is the one plain folder of the machine that the snapshot leaves out.
-    shutil.copy(archive, nodes.disk(TEMPLATE) / "kubelet")
-    inside = f"/var/lib/kubelet/{archive.name}"
-    nodes.run_in(TEMPLATE, "ctr", "--namespace=k8s.io", "images", "import", inside)
+    shutil.copy(archive, nodes.file_system(TEMPLATE) / "run")
+    nodes.run_in(
+        TEMPLATE,
+        "ctr",
+        "--namespace=k8s.io",
+        "images",
+        "import",
+        f"/run/{archive.name}",
+    )

@@ -19,8 +19,7 @@ Host *
     StrictHostKeyChecking no
     UserKnownHostsFile /dev/null
     LogLevel ERROR
-    ControlMaster auto
-    ControlPersist 30m
+    ConnectTimeout 10
     # The default, post-quantum exchange costs a tenth of a second for each login.
     KexAlgorithms curve25519-sha256
 """

@@ -1,22 +1,37 @@
 #!/bin/bash
-# Usage: boot-node.sh NAME DISK LAYER[:LAYER...]
+# Usage: boot-node.sh NAME DISK LAYER[:LAYER...] [CONTAINERD_STATE]
 # Runs as PID 1 of a node's namespaces: mounts its file systems, then becomes systemd.
 set -euo pipefail
 
-name=$1 disk=$2 layers=$3
+name=$1 disk=$2 layers=$3 containerd_state=${4:-}
 
 mount_root() {
-    mkdir -p "$disk"/{root,changes,work,containerd,kubelet}
+    mkdir -p "$disk"/{root,changes,work,kubelet}
     # volatile: the disk is thrown away, so nothing needs to wait for a sync.
     mount -t overlay overlay "$disk/root" \
         -o "lowerdir=$layers,upperdir=$disk/changes,workdir=$disk/work,index=off,volatile"
     cd "$disk/root"
     mkdir -p var/lib/{containerd,kubelet,etcd}
-    # containerd's own overlays cannot live on an overlay.
-    mount --bind "$disk/containerd" var/lib/containerd
     mount --bind "$disk/kubelet" var/lib/kubelet
+    # containerd's overlays cannot live on an overlay, and on the machine's disk each one would
+    # sync that whole disk when it is unmounted.
+    mount -t tmpfs -o mode=711 tmpfs var/lib/containerd
     mount -t tmpfs -o mode=700 tmpfs var/lib/etcd
     mount -t tmpfs -o mode=755 tmpfs run
+}
+
+# Gives containerd a copy of the databases and links to the images, which all nodes share.
+share_images() {
+    local bulk=(io.containerd.content.v1.content/blobs/sha256
+        io.containerd.snapshotter.v1.overlayfs/snapshots)
+    mount --mkdir --bind -o ro "$containerd_state" srv/images
+    tar -C srv/images "${bulk[@]/#/--exclude=}" -c . | tar -C var/lib/containerd -x
+    for folder in "${bulk[@]}"; do
+        mkdir "var/lib/containerd/$folder"
+        for entry in "srv/images/$folder"/*; do
+            ln -s "/$entry" "var/lib/containerd/$folder/"
+        done
+    done
 }
 
 # Only net.* belongs to the node. The rest is the machine's and becomes read-only.
@@ -32,6 +47,9 @@ mount_proc() {
         cat "proc/sys/$setting" >"$stand_in"
         mount --bind "$stand_in" "proc/sys/$setting"
     done
+    # Nor would it start if it saw the machine's swap.
+    head -n 1 proc/swaps >"$disk/swaps"
+    mount --bind "$disk/swaps" proc/swaps
 }
 
 # Mirrors the machine's cgroup layout, v1 or v2.
@@ -63,6 +81,7 @@ mount_dev() {
 }
 
 mount_root
+[[ -z $containerd_state ]] || share_images
 mount_proc
 mount_sys
 mount_dev
