@@ -1,7 +1,7 @@
 //! Turns what playbooks really pass (`"6443"`, `"false"`, `""`, one value for a list) into clean JSON.
 //! No message quotes a value: a misplaced one may be a secret.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::spec::{Field, Kind, Spec};
 
@@ -41,10 +41,7 @@ fn coerce(value: Value, spec: &Spec, path: &str) -> Result<Value, String> {
     match spec.kind {
         Kind::Raw => Ok(value),
         Kind::Bool => parse_bool(&value).map(Value::from).ok_or_else(|| expected("true or false")),
-        Kind::Int => number(&value)
-            .filter(|n| n.fract() == 0.0)
-            .map(|n| json!(n as i64))
-            .ok_or_else(|| expected("a whole number")),
+        Kind::Int => coerce_int(&value, spec).map(Value::from).map_err(|what| expected(&what)),
         Kind::Float => number(&value).map(Value::from).ok_or_else(|| expected("a number")),
         Kind::Str => coerce_text(value, spec).map(Value::from).map_err(|what| expected(&what)),
         Kind::List => coerce_list(value, spec, path),
@@ -56,6 +53,17 @@ fn coerce(value: Value, spec: &Spec, path: &str) -> Result<Value, String> {
             _ => Err(expected("a mapping")),
         },
     }
+}
+
+/// On failure, says what was expected. The range is checked here because serde would quote the value.
+fn coerce_int(value: &Value, spec: &Spec) -> Result<i64, String> {
+    let range = spec.minimum.unwrap_or(i64::MIN)..=spec.maximum.unwrap_or(i64::MAX);
+    let whole = number(value).filter(|number| number.fract() == 0.0).map(|number| number as i64);
+    whole.filter(|whole| range.contains(whole)).ok_or_else(|| match (spec.minimum, spec.maximum) {
+        (Some(minimum), Some(maximum)) => format!("a whole number from {minimum} to {maximum}"),
+        (Some(minimum), None) => format!("a whole number, at least {minimum}"),
+        (None, _) => "a whole number".to_owned(),
+    })
 }
 
 /// On failure, says what was expected.
