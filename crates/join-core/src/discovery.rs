@@ -85,7 +85,8 @@ fn control_planes(inventory: &Inventory) -> Result<Vec<Candidate>> {
         let is_joiner = match (&host.name, &reached) {
             (Some(name), _) => inventory.node.as_ref() == Some(name),
             (None, Some((endpoint, _))) => {
-                own_bind.as_ref() == Some(&endpoint.host) || inventory.node == Some(endpoint.host.to_string())
+                let node = inventory.node.as_ref().and_then(|node| node.parse().ok());
+                [&own_bind, &node].into_iter().flatten().any(|own| *own == endpoint.host)
             }
             (None, None) => false,
         };

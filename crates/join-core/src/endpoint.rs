@@ -49,6 +49,10 @@ impl Host {
         if let Some(ip) = ip {
             return Some(Self::Ip(ip.to_canonical()));
         }
+        // `url` has no Unicode tables here, and its debug build panics on some such names.
+        if !text.is_ascii() {
+            return None;
+        }
         // `url` reads 010.0.0.1 and 0x7f.1 as IPv4 addresses. They are no names either, so they are refused.
         let Ok(url::Host::Domain(name)) = url::Host::parse(text) else { return None };
         let is_label = |label: &str| {
@@ -139,8 +143,11 @@ impl FromStr for Address {
             _ => (None, None),
         };
         let host = host.ok_or_else(|| malformed(original, "is not a host, host:port or an https URL"))?;
-        let port = port.map(|port| port.parse::<NonZeroU16>().map(u16::from)).transpose();
-        let port = port.map_err(|_| malformed(original, "has no port from 1 to 65535"))?;
+        let number = |port: &str| {
+            let number = port.parse::<NonZeroU16>().ok().filter(|_| !port.starts_with('+'));
+            number.map(u16::from).ok_or_else(|| malformed(original, "has no port from 1 to 65535"))
+        };
+        let port = port.map(number).transpose()?;
         Ok(Self { host, port, prefix: path.trim_end_matches('/').to_owned() })
     }
 }

@@ -128,7 +128,9 @@ impl std::str::FromStr for Lifetime {
     fn from_str(text: &str) -> Result<Self> {
         let seconds = |part: &str| {
             let unit = [('h', 3600), ('m', 60)].into_iter().find(|(suffix, _)| part.ends_with(*suffix));
-            let count: u32 = part.trim_end_matches(['h', 'm', 's']).trim().parse().ok()?;
+            // Only a lone number may lack its unit: 1h30 is more likely meant as minutes than as seconds.
+            let digits = part.strip_suffix(['h', 'm', 's']).or((part.len() == text.len()).then_some(part))?;
+            let count: u32 = digits.trim().parse().ok()?;
             Some(u64::from(count) * unit.map_or(1, |(_, seconds)| seconds))
         };
         let total: Option<u64> =

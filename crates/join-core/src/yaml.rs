@@ -60,7 +60,9 @@ pub fn append(source: &str, place: &str, new: &str) -> Result<String> {
         .and_then(Value::as_array_mut)
         .ok_or_else(|| cannot_edit(place))?
         .push(new.into());
-    first_faithful(insertions(source, last, &format!("- {new}"), &quoted(new)), &intended, place)
+    let attempts = [new.to_owned(), quoted(new)]
+        .map(|item| insertions(source, last.clone(), &format!("- {item}"), &quoted(new)));
+    first_faithful(attempts.into_iter().flatten(), &intended, place)
 }
 
 /// Adds `key` to the mapping at `place`, after `sibling`, a key of that mapping that holds a string.

@@ -75,7 +75,7 @@ struct Word<'a> {
 
 /// No value that matters here holds a space or a backslash, so both simply separate words.
 fn words(source: &str) -> Vec<Word<'_>> {
-    let separator = |c: char| c.is_whitespace() || matches!(c, '\\' | '\u{feff}');
+    let separator = |c: char| c.is_whitespace() || matches!(c, '\\' | ';' | '\u{feff}');
     let mut words = Vec::new();
     let mut offset = 0;
     for line in source.split_inclusive('\n') {
@@ -88,6 +88,10 @@ fn words(source: &str) -> Vec<Word<'_>> {
             in_comment |= piece.starts_with('#');
             if !in_comment && !text.is_empty() {
                 words.push(Word { text, span: start..start + text.len() });
+            }
+            // A semicolon ends a command even with no space before it.
+            if !in_comment && piece.ends_with(';') {
+                words.push(Word { text: ";", span: offset - 1..offset });
             }
         }
     }

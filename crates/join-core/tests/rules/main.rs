@@ -1,0 +1,15 @@
+//! The rules, through the crate's public interface. One binary, so that it links once.
+#![cfg(test)]
+
+mod discovery;
+mod endpoint;
+mod etcd;
+mod kubeadm;
+mod kubeconfig;
+mod plan;
+mod repoint;
+mod support;
+mod token;
+mod values;
+mod waiting;
+mod yaml;

@@ -1,0 +1,102 @@
+//! What happens beside a running cluster: the leader, each host's action, the waves and the endpoint.
+
+use super::*;
+
+const VIP: &str = "https://203.0.113.1:6443";
+
+#[test]
+fn the_leader_is_a_live_member_whatever_the_order() {
+    let mut hosts = [
+        ("cp1", absent()),
+        ("cp2", control_plane("member")),
+        ("cp3", live("cp3")),
+        ("cp4", UNREACHABLE),
+        ("cp5", unfinished("join", live("cp5"))),
+    ];
+    for _ in 0..hosts.len() {
+        hosts.rotate_left(1);
+        let plan = run(hosts.clone()).plan();
+        assert_eq!(plan.leader.unwrap(), "cp3");
+        assert_eq!(plan.servers[0].to_string(), url("cp3"));
+        assert_eq!(json!(plan.hosts["cp1"].action), "join");
+    }
+}
+
+#[test]
+fn a_leader_outside_the_limit_still_serves_joins() {
+    let run = run([("cp1", live("cp1")), ("w1", absent()), ("w2", absent())]).limit(&["w2"]);
+    assert_eq!(run.actions(), "skip skip join");
+    assert_eq!(run.plan().leader.unwrap(), "cp1");
+}
+
+#[test]
+fn consent_resets_a_broken_worker_but_never_one_that_may_work() {
+    for (info, without_consent, with_consent) in [
+        (absent(), "join", "join"),
+        (worker("member"), "keep", "keep"),
+        (with(worker("member"), json!({"ready": false})), "keep", "keep"),
+        (unfinished("join", worker("member")), "resume_join", "resume_join"),
+        (worker("partial"), "!partial", "rejoin"),
+        (worker("orphaned"), "!orphaned", "rejoin"),
+        (with(worker("unknown"), json!({"credential_rejected": true})), "!unknown", "rejoin"),
+        (unfinished("join", worker("unknown")), "!unknown", "rejoin"),
+        (worker("unknown"), "!unknown", "!unknown"),
+        (worker("foreign"), "!foreign", "!foreign"),
+        (theirs(worker("member")), "!foreign", "!foreign"),
+        (theirs(worker("partial")), "!foreign", "!foreign"),
+        (control_plane("orphaned"), "!orphaned", "!orphaned"),
+        (UNREACHABLE, "!unreachable", "!unreachable"),
+    ] {
+        let run = run([("cp1", live("cp1")), ("w1", info)]).rejoin(&["cp1"]);
+        assert_eq!(run.actions(), format!("keep {without_consent}"), "{run:?}");
+        let names_the_variable = run.plan().hosts["w1"].grounds.hint.contains("kubejoin_rejoin=w1");
+        assert_eq!(names_the_variable, with_consent == "rejoin", "{run:?}");
+        assert_eq!(run.clone().rejoin(&["w1"]).actions(), format!("keep {with_consent}"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_member_keeps_its_role_with_a_warning() {
+    let run = run([("cp1", live("cp1")), ("cp2", worker("member"))]);
+    assert_eq!(run.actions(), "keep keep");
+    assert!(run.plan().warnings.concat().contains("cp2 is listed as a control_plane"));
+}
+
+#[test]
+fn control_planes_go_first_and_alone_and_workers_in_batches() {
+    let plan = run([
+        ("w1", absent()),
+        ("w2", worker("member")),
+        ("w3", absent()),
+        ("w4", worker("unknown")),
+        ("w5", worker("partial")),
+        ("cp1", absent()),
+        ("cp2", live("cp2")),
+        ("cp3", absent()),
+    ])
+    .rejoin(&["w5"])
+    .plan();
+    assert_eq!(json!(plan.join_waves), json!([["cp1"], ["cp3"], ["w1", "w3"], ["w5"]]));
+    assert_eq!(plan.repair_waves, [["cp2"], ["w2"]]);
+}
+
+#[test]
+fn the_endpoint_is_the_inventorys_or_the_recorded_one_or_else_a_survivor() {
+    let balancer = json!({"loadbalancer_apiserver": {"address": "203.0.113.1"}});
+    let (first, survivor) = (url("cp1"), url("cp2"));
+    for (variables, recorded, candidates, endpoint, ready, warning) in [
+        (&balancer, report(&first, true), json!([report(VIP, true)]), VIP, true, None),
+        (&balancer, report(VIP, false), json!([report(VIP, false)]), VIP, false, Some("not usable")),
+        (&balancer, report(VIP, true), json!([]), VIP, false, Some("not asked")),
+        (&json!({}), report(VIP, true), json!([]), VIP, true, None),
+        (&json!({}), report(&first, true), json!([]), &first, true, Some("not highly available")),
+        (&json!({}), report(&first, false), json!([]), &survivor, true, Some("not highly available")),
+    ] {
+        let leader = with(live("cp2"), json!({"control_plane_endpoint": recorded, "candidates": candidates}));
+        let run = Run { variables: variables.clone(), ..run([("cp1", UNREACHABLE), ("cp2", leader)]) };
+        let plan = run.plan();
+        assert_eq!((json!(plan.endpoint), plan.endpoint_ready), (json!(endpoint), ready), "{run:?}");
+        assert_eq!(plan.warnings.len(), usize::from(warning.is_some()), "{plan:?}");
+        assert!(plan.warnings.concat().contains(warning.unwrap_or_default()), "{plan:?}");
+    }
+}

@@ -1,0 +1,142 @@
+//! The plan for a whole inventory. Hosts named `cpN` are control planes at 198.51.100.1N; the rest are workers.
+
+mod etcd;
+mod founding;
+mod joining;
+mod properties;
+
+use std::num::NonZeroUsize;
+
+use join_core::Result;
+use join_core::distro::Role;
+use join_core::plan::{Plan, Request, Surveyed, plan};
+use serde_json::{Value, json};
+
+use crate::support::{from_json, parsed, pin, with};
+
+const UNREACHABLE: Value = Value::Null;
+const OURS: char = 'a';
+const THEIRS: char = 'b';
+
+/// Each host with what `kube_node_info` returned for it, and the operator's settings.
+#[derive(Clone, Debug)]
+struct Run {
+    hosts: Vec<(&'static str, Value)>,
+    variables: Value,
+    limit: Option<Vec<&'static str>>,
+    ca: Option<char>,
+    allow_init: bool,
+    rejoin: Vec<&'static str>,
+    remove: Vec<&'static str>,
+}
+
+fn run(hosts: impl Into<Vec<(&'static str, Value)>>) -> Run {
+    let (hosts, variables) = (hosts.into(), json!({}));
+    Run { hosts, variables, limit: None, ca: None, allow_init: true, rejoin: vec![], remove: vec![] }
+}
+
+impl Run {
+    fn limit(self, names: &[&'static str]) -> Self {
+        Self { limit: Some(names.to_vec()), ..self }
+    }
+
+    fn rejoin(self, names: &[&'static str]) -> Self {
+        Self { rejoin: names.to_vec(), ..self }
+    }
+
+    fn remove(self, names: &[&'static str]) -> Self {
+        Self { remove: names.to_vec(), ..self }
+    }
+
+    fn try_plan(&self) -> Result<Plan> {
+        let surveyed = |(name, info): &(&str, Value)| Surveyed {
+            name: name.to_string(),
+            role: if name.starts_with("cp") { Role::ControlPlane } else { Role::Worker },
+            info: from_json(info.clone()),
+        };
+        let hosts: Vec<_> = self.hosts.iter().map(surveyed).collect();
+        let control_planes = hosts.iter().filter(|host| host.role == Role::ControlPlane);
+        let listed: Vec<_> =
+            control_planes.map(|host| json!({"name": host.name, "ip": ip(&host.name)})).collect();
+        let owned = |names: &[&str]| names.iter().map(ToString::to_string).collect::<Vec<_>>();
+        plan(&Request {
+            hosts: &hosts,
+            inventory: &from_json(with(json!({"control_planes": listed}), self.variables.clone())),
+            limit: self.limit.as_ref().map(|names| names.iter().copied().collect()),
+            ca_cert_hash: self.ca.map(|ca| parsed(&pin(ca))).as_slice(),
+            allow_init: self.allow_init,
+            rejoin: &owned(&self.rejoin),
+            remove_etcd_members: &owned(&self.remove),
+            batch_size: NonZeroUsize::new(2).unwrap(),
+        })
+    }
+
+    fn plan(&self) -> Plan {
+        self.try_plan().unwrap()
+    }
+
+    /// Each host's action in the inventory's order. A refusal shows as `!` and its reason.
+    fn actions(&self) -> String {
+        let verdicts = json!(self.plan().hosts);
+        let word = |(name, _): &(&str, Value)| match verdicts[name]["action"].as_str().unwrap() {
+            "refuse" => format!("!{}", verdicts[name]["reason"].as_str().unwrap()),
+            action => action.to_owned(),
+        };
+        self.hosts.iter().map(word).collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn ip(name: &str) -> String {
+    format!("198.51.100.1{}", &name[2..])
+}
+
+fn url(name: &str) -> String {
+    format!("https://{}:6443", ip(name))
+}
+
+fn report(url: &str, usable: bool) -> Value {
+    json!({"url": url, "usable": usable})
+}
+
+fn absent() -> Value {
+    json!({"state": "absent"})
+}
+
+fn worker(state: &str) -> Value {
+    json!({"state": state, "role": "worker", "ca_cert_hash": [pin(OURS)]})
+}
+
+/// A control plane whose API server is down.
+fn control_plane(state: &str) -> Value {
+    with(worker(state), json!({"role": "control_plane"}))
+}
+
+fn live(name: &str) -> Value {
+    with(control_plane("member"), json!({"api_server": report(&url(name), true)}))
+}
+
+fn theirs(info: Value) -> Value {
+    with(info, json!({"ca_cert_hash": [pin(THEIRS)]}))
+}
+
+fn unfinished(operation: &str, info: Value) -> Value {
+    with(info, json!({"unfinished": operation}))
+}
+
+/// A live control plane that lists these etcd members, each `up`, `down` or a `learner`. That of `cpN` has the ID `eN`.
+fn with_etcd(name: &str, members: &[(&str, &str)]) -> Value {
+    let member = |(name, condition): &(&str, &str)| {
+        json!({
+            "id": format!("e{}", &name[2..]),
+            "name": name,
+            "peer_urls": [format!("https://{}:2380", ip(name))],
+            "client_urls": [],
+            "learner": *condition == "learner",
+            "healthy": *condition != "down",
+        })
+    };
+    with(
+        live(name),
+        json!({"etcd": "stacked", "etcd_members": members.iter().map(member).collect::<Value>()}),
+    )
+}
