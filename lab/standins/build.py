@@ -1,0 +1,27 @@
+"""Packs the stand-ins into single executable files: `python -m lab.standins.build FOLDER`."""
+
+import argparse
+import shutil
+import tempfile
+import zipapp
+from pathlib import Path
+
+ENTRY_POINTS = {"k0s": "k0s_cli:main", "k3s": "k3s_cli:k3s", "rke2": "k3s_cli:rke2"}
+
+
+def build(folder: Path) -> None:
+    """Write `k0s`, `k3s` and `rke2` into the folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        package = Path(scratch, "lab/standins")
+        shutil.copytree(Path(__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+        (package.parent / "__init__.py").touch()
+        for name, entry in ENTRY_POINTS.items():
+            zipapp.create_archive(scratch, folder / name, "/usr/bin/python3", f"lab.standins.{entry}")
+            (folder / name).chmod(0o755)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    build(parser.parse_args().folder)

@@ -1,0 +1,50 @@
+"""The `k3s` and `rke2` command lines. Neither installs a unit: upstream's installers do that."""
+
+from functools import partial
+
+from lab.standins import host, k3s_agent, k3s_config, k3s_server, k3s_token, kube
+from lab.standins.flags import seconds
+from lab.standins.host import Refusal
+from lab.standins.k3s_config import Config
+from lab.standins.pki import Pair
+from lab.standins.web import Client
+
+VERSIONS = {"k3s": "v1.34.3+k3s1", "rke2": "v1.34.3+rke2r1"}
+
+
+def k3s() -> None:
+    host.run_main(partial(_dispatch, "k3s"))
+
+
+def rke2() -> None:
+    host.run_main(partial(_dispatch, "rke2"))
+
+
+def _dispatch(program: str, args: list[str]) -> None:
+    match args:
+        case ["--version" | "-v"]:
+            print(f"{program} version {VERSIONS[program]} (stand-in)")
+        case ["server", *rest]:
+            k3s_server.start(k3s_config.load(program, rest, k3s_config.SERVER))
+            host.ready_for_good()
+        case ["agent", *rest]:
+            k3s_agent.start(k3s_config.load(program, rest, k3s_config.AGENT))
+            host.ready_for_good()
+        case ["token", "create", *rest]:
+            config = k3s_config.load(program, rest, {"data-dir", "ttl"})
+            fields = {"usage-bootstrap-authentication": "true"}
+            fields["auth-extra-groups"] = f"system:bootstrappers:{program}:default-node-token"
+            token = kube.create_token(_api(config), seconds(config.flags.get("ttl", "24h")), fields)
+            print(k3s_token.full(config.data / "server/tls/server-ca.crt", token))
+        case ["token", "delete", name, *rest]:
+            api = _api(k3s_config.load(program, rest, {"data-dir"}))
+            api.json(f"{kube.SECRETS}/bootstrap-token-{name.partition('.')[0]}", method="DELETE")
+        case ["kubectl", *rest] if program == "k3s":
+            kube.kubectl(k3s_config.load(program, [], set()).admin_conf, rest)
+        case _:
+            raise Refusal(f"unknown or incomplete command: {' '.join(args[:2])}")
+
+
+def _api(config: Config) -> Client:
+    tls = config.data / "server/tls"
+    return Client("https://127.0.0.1:6443", (tls / "server-ca.crt").read_text(), Pair(tls / "client-admin"))

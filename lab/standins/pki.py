@@ -1,0 +1,64 @@
+"""Keys and certificates, made by the `openssl` program."""
+
+import ipaddress
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab.standins.host import output, write
+
+
+def ensure_key(path: Path, rsa: bool = False) -> Path:
+    recipe = "genrsa -traditional 2048" if rsa else "ecparam -genkey -noout -name prime256v1"
+    return path if path.exists() else write(path, output("openssl", *recipe.split()))
+
+
+def signing_request(key: Path) -> str:
+    return output("openssl", "req", "-new", "-key", key, "-subj", "/CN=unnamed")
+
+
+def _alternative_name(name: str) -> str:
+    try:
+        return f"IP:{ipaddress.ip_address(name)}"
+    except ValueError:
+        return f"DNS:{name}"
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The files `<stem>.crt` and `<stem>.key`."""
+
+    stem: Path
+    rsa: bool = False
+
+    @property
+    def cert(self) -> Path:
+        return Path(f"{self.stem}.crt")
+
+    @property
+    def key(self) -> Path:
+        return Path(f"{self.stem}.key")
+
+    def as_authority(self) -> "Pair":
+        """Make a self-signed CA, unless a CA or a chain is already in place."""
+        if not self.cert.exists():
+            key, subject = ensure_key(self.key, self.rsa), f"/CN={self.stem.name}-{secrets.token_hex(4)}"
+            pem = output("openssl", "req", "-x509", "-days", 3650, "-key", key, "-subj", subject)
+            write(self.cert, pem, 0o644)
+        return self
+
+    def sign(self, request: str, subject: str, names: Iterable[str] = ()) -> str:
+        """Return a certificate for the request's key, followed by this CA's bundle."""
+        extensions = ["basicConstraints=critical,CA:FALSE", "extendedKeyUsage=serverAuth,clientAuth"]
+        if alternatives := ",".join(_alternative_name(name) for name in dict.fromkeys(names) if name):
+            extensions.append(f"subjectAltName={alternatives}")
+        command = ["req", "-in", "/dev/stdin", "-config", "/dev/null", "-days", "365", "-subj", subject]
+        command += [word for extension in extensions for word in ("-addext", extension)]
+        pem = output("openssl", *command, "-CA", self.cert, "-CAkey", self.key, stdin=request)
+        return pem + self.cert.read_text()
+
+    def issue(self, stem: Path, subject: str, names: Iterable[str] = ()) -> "Pair":
+        pair = Pair(stem)
+        write(pair.cert, self.sign(signing_request(ensure_key(pair.key, self.rsa)), subject, names), 0o644)
+        return pair
