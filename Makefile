@@ -4,7 +4,6 @@ SHELL := bash
 .NOTPARALLEL:
 
 PYTHON ?= python3
-VERSION := $(shell sed -n 's/^version: *//p' galaxy.yml)
 BINARY := bin/kubejoin-$(shell uname -m)
 TOOLS := .venv/installed
 COLLECTION := .build/collections/ansible_collections/kubejoin/cluster
@@ -37,6 +36,7 @@ stubs: $(BINARY)
 $(BINARY): $(RUST_SOURCES)
 	cargo rustc --locked --release --package kubejoin --target-dir target -- -C target-feature=+crt-static
 	install -D target/release/kubejoin $@
+	cd $(@D) && sha256sum $(@F) >$(@F).sha256
 
 $(TOOLS): requirements-dev.txt
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,30 @@
+---
+requires_ansible: ">=2.16.0"
+
+# The files in plugins/modules only document. This action runs the program.
+plugin_routing:
+  modules:
+    join_credentials:
+      action_plugin: kubejoin.cluster.run
+    join_token_rewrite:
+      action_plugin: kubejoin.cluster.run
+    kube_bind_address:
+      action_plugin: kubejoin.cluster.run
+    kube_cluster_endpoint:
+      action_plugin: kubejoin.cluster.run
+    kube_cluster_plan:
+      action_plugin: kubejoin.cluster.run
+    kube_discovery_address:
+      action_plugin: kubejoin.cluster.run
+    kube_etcd_member:
+      action_plugin: kubejoin.cluster.run
+    kube_node_info:
+      action_plugin: kubejoin.cluster.run
+    kubeadm_config:
+      action_plugin: kubejoin.cluster.run
+    kubeconfig_server:
+      action_plugin: kubejoin.cluster.run
+    wait_apiserver:
+      action_plugin: kubejoin.cluster.run
+    wait_node:
+      action_plugin: kubejoin.cluster.run

@@ -1,0 +1,55 @@
+"""The action behind every module: it gathers variables, carries the program and hides secrets."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.action import ActionBase
+
+from ..plugin_utils import inventory, program
+from ..plugin_utils.failure import Failure
+from ..plugin_utils.transport import Transport
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    """Runs the module that the task names."""
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        module = self._task.action.rpartition(".")[2]
+        try:
+            result = self._call(module, task_vars or {})
+        except Failure as failure:
+            return failure.result()
+        if result.get("contains_secret"):
+            self._hide(result)
+        return result
+
+    def _call(self, module: str, task_vars: dict[str, Any]) -> dict[str, Any]:
+        arguments = inventory.fill(module, self._task.args, task_vars)
+        arguments.update(_ansible_check_mode=self._task.check_mode, _ansible_diff=self._task.diff)
+        # `str` decrypts an inline vault value and spells out a date.
+        payload = json.dumps(arguments, default=str).encode()
+        if _only_computes(module, arguments) and program.runs_on_controller():
+            return program.run_on_controller(module, payload)
+        return Transport(self, task_vars).run(module, payload)
+
+    def _hide(self, result: dict[str, Any]) -> None:
+        """Censor the result, but for its warnings and diffs, which never hold a secret."""
+        if not self._task.no_log:
+            for warning in result.get("warnings", []):
+                self._display.warning(warning)
+            for diff in result.pop("diff", []):
+                before, after = diff["before"].splitlines(), diff["after"].splitlines()
+                headers = diff["before_header"], diff["after_header"]
+                self._display.display("\n".join(difflib.unified_diff(before, after, *headers, lineterm="")))
+        self._task.no_log = True
+
+
+def _only_computes(module: str, arguments: dict[str, Any]) -> bool:
+    if module == "kube_discovery_address":
+        return not boolean(str(arguments.get("probe")).strip(), strict=False)
+    return module == "kube_cluster_plan"

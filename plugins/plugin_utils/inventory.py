@@ -1,0 +1,110 @@
+"""Fills the options that bear inventory variables' names. What they mean is decided in Rust."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from .failure import Failure
+
+CLUSTER_VARIABLES = (
+    "apiserver_loadbalancer_domain_name",
+    "first_kube_control_plane",
+    "first_kube_control_plane_address",
+    "ipv4_stack",
+    "kube_apiserver_bind_address",
+    "kube_apiserver_endpoint",
+    "kube_apiserver_port",
+    "kubeadm_config_api_fqdn",
+    "loadbalancer_apiserver",
+    "loadbalancer_apiserver_localhost",
+)
+HOST_VARIABLES = ("access_ip", "access_ip6", "ip", "ip6", "kube_apiserver_bind_address", "kube_apiserver_port")
+DEFAULT_ROUTE_FACTS = ("default_ipv4", "default_ipv6")
+USUAL_GROUPS = {
+    "control_plane_group": ("kube_control_plane", "kube-master"),
+    "worker_group": ("kube_node", "kube-node"),
+}
+MODULES = ("kube_cluster_plan", "kube_discovery_address", "kubeadm_config")
+
+
+def fill(module: str, given: Mapping[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the task's arguments, with the omitted ones taken from `hostvars`."""
+    arguments = dict(given)
+    if module not in MODULES:
+        return arguments
+    hosts = _Hosts(task_vars, arguments)
+    node = task_vars["inventory_hostname"]
+    arguments.update(hosts.variables(node, [name for name in CLUSTER_VARIABLES if _is_unset(given.get(name))]))
+    sources = {
+        "node": lambda: node,
+        "control_planes": lambda: [hosts.addresses(name) for name in hosts.group("control_plane_group")],
+    }
+    if module == "kubeadm_config":
+        sources["host"] = lambda: hosts.addresses(node)
+    if module == "kube_cluster_plan":
+        sources.update(hosts=hosts.surveyed, limit=lambda: list(task_vars["ansible_play_hosts_all"]))
+    arguments.update({option: source() for option, source in sources.items() if _is_unset(given.get(option))})
+    return arguments
+
+
+def _is_unset(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+class _Hosts:
+    def __init__(self, task_vars: Mapping[str, Any], arguments: Mapping[str, Any]) -> None:
+        self._hostvars = task_vars["hostvars"]
+        self._groups = task_vars["groups"]
+        self._arguments = arguments
+        # Each look-up in `hostvars` merges all of that host's variables anew.
+        self._merged: dict[str, Mapping[str, Any]] = {}
+
+    def group(self, option: str) -> list[str]:
+        chosen = self._arguments.get(option)
+        names = USUAL_GROUPS[option] if _is_unset(chosen) else [str(chosen).strip()]
+        return next((list(self._groups[name]) for name in names if self._groups.get(name)), [])
+
+    def variables(self, host: str, names: list[str]) -> dict[str, Any]:
+        if host not in self._merged:
+            self._merged[host] = self._hostvars[host]
+        found = {}
+        for name in filter(self._merged[host].__contains__, names):
+            try:
+                found[name] = _plain(self._merged[host][name])
+            except AnsibleError as error:
+                raise Failure(
+                    "invalid_argument",
+                    f"the variable `{name}` of {host} cannot be evaluated: {error}",
+                    "It can use only inventory variables and gathered facts. Or pass the option in the task.",
+                ) from error
+        return found
+
+    def addresses(self, host: str) -> dict[str, Any]:
+        entry = {"name": host, **self.variables(host, list(HOST_VARIABLES))}
+        # Facts hold no templates, and there are many of them.
+        facts = self._hostvars.raw_get(host).get("ansible_facts", {})
+        for name in DEFAULT_ROUTE_FACTS:
+            route = facts.get(name) or self.variables(host, [f"ansible_{name}"]).get(f"ansible_{name}")
+            if isinstance(route, Mapping):
+                entry[name] = route.get("address")
+        return entry
+
+    def surveyed(self) -> list[dict[str, Any]]:
+        variable = self._arguments.get("info_variable") or "kubejoin_node_info"
+        roles = dict.fromkeys(self.group("control_plane_group"), "control_plane")
+        for worker in self.group("worker_group"):
+            roles.setdefault(worker, "worker")
+        return [
+            {"name": name, "role": role, "info": self._hostvars.raw_get(name).get(variable)}
+            for name, role in roles.items()
+        ]
+
+
+def _plain(value: object) -> object:
+    """Evaluate what Ansible evaluates lazily, and raise on what is undefined."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return value if value is None or isinstance(value, (bool, int, float)) else str(value)
