@@ -70,7 +70,7 @@ impl Client {
         self.trust.is_some()
     }
 
-    /// The status, if the server passes the check.
+    /// The status, if the server passes the check. Only the start of a long answer is read.
     pub fn probe(&self, server: &Endpoint, check: Check, deadline: Deadline) -> Result<u16> {
         check.judge(&self.exchange(
             server,
@@ -91,7 +91,15 @@ impl Client {
         body: Option<&Value>,
         deadline: Deadline,
     ) -> Result<Answer> {
-        self.exchange(server, Request { body, ..Request::new(method, path, MAX_API_BYTES) }, deadline)
+        let request = Request { body, ..Request::new(method, path, MAX_API_BYTES + 1) };
+        let answer = self.exchange(server, request, deadline)?;
+        if answer.body.len() as u64 > MAX_API_BYTES {
+            return Err(Fault::new(
+                Reason::TooLarge,
+                format!("its answer exceeds {} MiB", MAX_API_BYTES >> 20),
+            ));
+        }
+        Ok(answer)
     }
 
     fn exchange(&self, server: &Endpoint, request: Request<'_>, deadline: Deadline) -> Result<Answer> {
@@ -121,13 +129,7 @@ impl Client {
         let response = outgoing.send().map_err(|error| explain(&error))?;
         let status = response.status().as_u16();
         let mut body = Vec::new();
-        response.take(request.max_bytes + 1).read_to_end(&mut body).map_err(|error| explain(&error))?;
-        if body.len() as u64 > request.max_bytes {
-            return Err(Fault::new(
-                Reason::TooLarge,
-                format!("its answer exceeds {} KiB", request.max_bytes >> 10),
-            ));
-        }
+        response.take(request.max_bytes).read_to_end(&mut body).map_err(|error| explain(&error))?;
         Ok(Answer { status, body: String::from_utf8_lossy(&body).into_owned() })
     }
 }

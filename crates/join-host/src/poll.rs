@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use join_core::health::Check;
-use join_core::{Endpoint, Result};
+use join_core::{Endpoint, Reason, Result};
 
 use crate::{Client, Deadline};
 
@@ -58,8 +58,10 @@ fn attempt(target: &Target, patience: Duration) -> Result<u16> {
             return outcome;
         }
         let turn = Deadline::after(QUICK_ATTEMPT);
-        if let Ok(status) = probe(target, QUICK_ATTEMPT) {
-            return Ok(status);
+        match probe(target, QUICK_ATTEMPT) {
+            // Only an answer counts. Any other fault may come from the short limit.
+            Err(fault) if !matches!(fault.reason, Reason::NotReady | Reason::Unauthorized) => {}
+            answer => return answer,
         }
         pause = turn.remaining();
     }
