@@ -12,7 +12,7 @@ use join_host::{Client, Credential, Deadline, files, race};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::support::{endpoints, server_diff};
+use crate::support::{endpoints, refuse_wildcards, server_diff};
 
 pub struct JoinTokenRewrite;
 
@@ -99,6 +99,7 @@ impl Module for JoinTokenRewrite {
                 "Option `server` is ignored, because this token names its own. Replacements go in `servers`.",
             );
         }
+        refuse_wildcards("servers", &options.servers)?;
         let replacements = endpoints(&options.servers, token.server.port);
         let Choice { server, verified, candidates } = choose(&token, replacements, &options, task)?;
         let rewritten = server != token.server;
@@ -128,12 +129,6 @@ fn choose(
     options: &Options,
     task: &mut Task,
 ) -> anyhow::Result<Choice> {
-    if let Some(wildcard) = replacements.iter().find(|server| server.host.is_wildcard()) {
-        Err(Fault::invalid_argument(format!(
-            "option `servers`: {} is a wildcard, not a destination",
-            wildcard.host
-        )))?;
-    }
     let first = replacements.first().cloned();
     let servers = distinct([token.server.clone()].into_iter().chain(replacements));
     if options.mode == Mode::Always {

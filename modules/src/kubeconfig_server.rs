@@ -9,7 +9,7 @@ use join_host::{Credential, race, system};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::support::{endpoints, server_diff};
+use crate::support::{endpoints, refuse_wildcards, server_diff};
 
 pub struct KubeconfigServer;
 
@@ -67,6 +67,8 @@ impl Module for KubeconfigServer {
     type Output = Output;
 
     fn run(options: Options, _: NoFragment, task: &mut Task) -> anyhow::Result<Output> {
+        refuse_wildcards("servers", &options.servers)?;
+        refuse_wildcards("endpoint", &options.endpoint)?;
         let path = &options.path;
         let kubeconfig = KubeconfigFile::read(path).context("option `path`")?;
         let (current, original_server) =

@@ -8,11 +8,19 @@ use std::path::{Path, PathBuf};
 use ansible_module::{Diff, Task};
 use join_core::distro::KUBEADM;
 use join_core::kubeadm::layout;
-use join_core::{Address, Endpoint, FilePath, Result};
+use join_core::{Address, Endpoint, Fault, FilePath, Result};
 use join_host::files;
 
 pub fn endpoints(addresses: &[Address], default_port: u16) -> Vec<Endpoint> {
     addresses.iter().map(|address| address.or_port(default_port)).collect()
+}
+
+/// Refuses an address that can only be listened on. Dialled, it would lead to this host.
+pub fn refuse_wildcards<'a>(option: &str, addresses: impl IntoIterator<Item = &'a Address>) -> Result<()> {
+    addresses.into_iter().find(|address| address.host.is_wildcard()).map_or(Ok(()), |wildcard| {
+        let problem = format!("option `{option}`: {} is a wildcard, not a destination", wildcard.host);
+        Err(Fault::invalid_argument(problem))
+    })
 }
 
 pub fn data_dir(given: Option<&FilePath>) -> &Path {
