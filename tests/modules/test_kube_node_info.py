@@ -1,0 +1,120 @@
+import json
+import shutil
+
+import pytest
+from support import pki
+from support.program import assert_has, snapshot, succeed
+from support.servers import dead_url
+
+MODULE = "kube_node_info"
+NODES = "/api/v1/nodes"
+
+
+def survey(folder, **options):
+    before = snapshot(folder)
+    result = succeed(MODULE, data_dir=folder, timeout=60, **options)
+    assert (result["changed"], snapshot(folder)) == (False, before)
+    return result
+
+
+def join(folder, server, ca, name="worker-1", **details):
+    """Write a kubelet's kubeconfig and certificate, as a join leaves them."""
+    client = ca.issue(f"system:node:{name}", group="system:nodes", **details)
+    both = folder / "kubelet-client-current.pem"
+    both.write_text(client.pem + client.key_pem)
+    user = {"client-certificate": str(both), "client-key": str(both)}
+    (folder / "kubelet.conf").write_text(pki.kubeconfig(server, ca, user))
+    return folder
+
+
+@pytest.fixture
+def node(cluster):
+    cluster.put(NODES, "worker-1", status={"conditions": [{"type": "Ready", "status": "True"}]})
+
+
+def test_absent(tmp_path):
+    (tmp_path / "manifests").mkdir()
+    assert_has(survey(tmp_path), state="absent", node_name=None, ca_cert_hash=[])
+    assert survey(tmp_path / "missing", servers=dead_url())["state"] == "absent"
+
+
+def test_an_absent_host_notes_a_cluster(tmp_path, cluster):
+    result = survey(tmp_path, servers=[dead_url(), cluster.url])
+    assert_has(result, state="absent", cluster_seen_at=cluster.url)
+
+
+@pytest.mark.parametrize("trace", ["bootstrap-kubelet.conf", "pki/ca.crt", "manifests/etcd.yaml"])
+def test_partial(tmp_path, trace):
+    (tmp_path / trace).parent.mkdir(exist_ok=True)
+    (tmp_path / trace).touch()
+    assert survey(tmp_path)["state"] == "partial"
+
+
+def test_partial_before_the_first_certificate(tmp_path, ca):
+    (join(tmp_path, dead_url(), ca) / "kubelet-client-current.pem").unlink()
+    assert_has(survey(tmp_path), state="partial", ca_cert_hash=[ca.pin])
+
+
+@pytest.mark.parametrize("status", ["True", "False", "Unknown"])
+def test_member(tmp_path, cluster, status):
+    cluster.put(NODES, "worker-1", status={"conditions": [{"type": "Ready", "status": status}]})
+    result = survey(join(tmp_path, cluster.url, cluster.ca), ca_cert_hash=cluster.ca.pin)
+    assert_has(result, state="member", node_name="worker-1", role="worker", ready=status == "True")
+    assert_has(result, server=cluster.url, server_reachable=True, ca_cert_hash=[cluster.ca.pin])
+
+
+def test_orphaned(tmp_path, cluster):
+    result = survey(join(tmp_path, cluster.url, cluster.ca, "deleted"))
+    assert_has(result, state="orphaned", node_name="deleted", server_reachable=True)
+
+
+def test_foreign(tmp_path, servers, ca):
+    server = servers.https()
+    result = survey(join(tmp_path, dead_url(), ca), ca_cert_hash=pki.authority().pin, servers=server)
+    assert_has(result, state="foreign", ca_cert_hash=[ca.pin])
+    assert server.connections == 0
+
+
+@pytest.mark.usefixtures("node")
+def test_a_stale_own_server(tmp_path, cluster):
+    stale = dead_url()
+    join(tmp_path, stale, cluster.ca)
+    assert_has(survey(tmp_path), state="unknown", server=stale, server_reachable=False)
+    assert_has(survey(tmp_path, servers=cluster.url), state="member", server=stale, server_reachable=False)
+
+
+@pytest.mark.usefixtures("node")
+def test_an_expired_credential_is_unknown(tmp_path, cluster):
+    result = survey(join(tmp_path, cluster.url, cluster.ca, days=(-2, -1)))
+    assert_has(result, state="unknown", credential_rejected=True, server_reachable=True)
+
+
+@pytest.mark.parametrize(
+    "answer", [(200, {"metadata": {"name": "worker-1"}}), (404, {"kind": "Status", "reason": "NotFound"})]
+)
+def test_a_server_of_another_ca_does_not_count(tmp_path, servers, ca, answer):
+    foreign = servers.foreign((answer[0], json.dumps(answer[1])))
+    assert_has(survey(join(tmp_path, foreign, ca)), state="unknown", server_reachable=False)
+    assert foreign.requests == []
+
+
+@pytest.mark.parametrize("answer", [(404, "no such page"), (200, "ok"), (403, ""), (503, "")])
+def test_an_answer_that_is_not_about_the_node_is_unknown(tmp_path, servers, ca, answer):
+    assert survey(join(tmp_path, servers.https(answer), ca))["state"] == "unknown"
+
+
+@pytest.mark.parametrize("text", ["", "clusters: ["])
+def test_a_damaged_kubeconfig_is_not_absent(tmp_path, text):
+    (tmp_path / "kubelet.conf").write_text(text)
+    assert survey(tmp_path)["state"] == "unknown"
+
+
+@pytest.mark.usefixtures("node")
+def test_a_control_plane_asks_its_own_server_and_etcd(tmp_path, cluster):
+    shutil.copytree(cluster.folder / "manifests", tmp_path / "manifests")
+    result = survey(join(tmp_path, dead_url(), cluster.ca))
+    assert_has(result, state="member", role="control_plane", etcd="stacked")
+    assert [(member["name"], member["healthy"]) for member in result["etcd_members"]] == [("master-1", True)]
+
+    (tmp_path / "manifests/etcd.yaml").unlink()
+    assert_has(survey(tmp_path), state="member", etcd="external", etcd_members=None)
