@@ -99,4 +99,4 @@ def test_a_user_without_rights(cluster, tmp_path):
 def test_an_oversized_answer(servers, ca, tmp_path):
     path = tmp_path / "admin.conf"
     path.write_text(pki.kubeconfig(servers.https((200, " " * 5 * 2**20)), ca))
-    fail(MODULE, "too_large", kubeconfig=path)
+    fail(MODULE, "too_large", kubeconfig=path, state="absent", token="abcdef")
