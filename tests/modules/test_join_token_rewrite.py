@@ -5,7 +5,8 @@ import json
 import pytest
 import yaml
 from support import pki
-from support.program import CHECK, DIFF, ROOT, assert_has, fail, reasons, snapshot, succeed
+from support.cluster import eventually
+from support.program import CHECK, DIFF, ROOT, assert_has, call, fail, reasons, snapshot, succeed
 from support.servers import NOT_READY, PROMPT_REASONS, authority_of, dead_url
 
 MODULE = "join_token_rewrite"
@@ -242,3 +243,24 @@ def test_bad_token(tmp_path, reason, text):
     assert str(path) in result["msg"]
     assert SECRET not in json.dumps(result)
     assert snapshot(tmp_path) == before
+
+
+def test_token_discovery_at_real_servers(cluster, guarded_url):
+    rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/kube-public"
+    rule = {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}
+    anyone = {"kind": "User", "name": "system:anonymous"}
+    cluster.put(f"{rbac}/roles", "discovery", rules=[rule])
+    cluster.put(
+        f"{rbac}/rolebindings", "discovery", roleRef={"kind": "Role", "name": "discovery"}, subjects=[anyone]
+    )
+    cluster.record_endpoint(f"https://{OLD}")
+    options = {"servers": [guarded_url, cluster.url], "timeout": 60}
+
+    # The new rule takes a moment to come into force.
+    eventually(lambda: not call(MODULE, token=command(OLD, cluster.ca), **options).get("failed"))
+    result = succeed(MODULE, token=command(OLD, cluster.ca), **options)
+    assert_has(result, token=command(authority_of(cluster.url), cluster.ca), verified=True)
+    assert reasons(result["candidates"]) == ["refused", "unauthorized", None]
+    assert OLD in result["warnings"][0]
+    result = fail(MODULE, "no_server", token=command(OLD, CA), **options)
+    assert result["candidates"][-1]["reason"] == "wrong_ca"
