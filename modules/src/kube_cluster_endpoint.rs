@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::support::{admin_kubeconfig, data_dir, server_diff};
+use crate::support::{admin_kubeconfig, data_dir, refuse_wildcards, server_diff};
 
 /// Controllers write to cluster-info too, so an update may have to be made again.
 const MAX_CONFLICTS: usize = 5;
@@ -67,6 +67,7 @@ impl Module for KubeClusterEndpoint {
     fn run(options: Options, _: NoFragment, task: &mut Task) -> anyhow::Result<Output> {
         let deadline = Deadline::from(options.timeout);
         let endpoint = options.endpoint.or_port(KUBEADM.api_port);
+        refuse_wildcards("endpoint", [&endpoint])?;
         let path = admin_kubeconfig(options.kubeconfig.as_ref(), data_dir(None));
         let kubeconfig = KubeconfigFile::read(&path)?;
         // Nodes will dial it under its own name, so the kubeconfig's tls-server-name must not vouch for it.

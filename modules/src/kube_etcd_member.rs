@@ -1,12 +1,16 @@
+use std::time::Duration;
+
 use ansible_module::{Diff, Doc, Module, NoFragment, Task};
 use join_core::etcd::{self, Member};
-use join_core::{Fault, FilePath, Timeout};
+use join_core::{Fault, FilePath, Reason, Timeout};
 use join_host::etcd::Etcd;
 use join_host::{Deadline, poll};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::support::data_dir;
+
+const ELECTION_TIME: Duration = Duration::from_secs(5);
 
 pub struct KubeEtcdMember;
 
@@ -61,7 +65,15 @@ impl Module for KubeEtcdMember {
                 Err(Fault::invalid_argument("option `remove`: this host runs no etcd of kubeadm's"))?
             }
         };
-        let all = etcd.members(deadline)?;
+        // Right after a leader has died, no member counts as healthy until the election is over.
+        let settled = poll::until(deadline.within(ELECTION_TIME), || {
+            let all = etcd.members(deadline)?;
+            all.iter()
+                .any(|member| member.healthy)
+                .then_some(all)
+                .ok_or_else(|| Fault::new(Reason::EtcdQuorum, "no leader"))
+        });
+        let all = settled.or_else(|_| etcd.members(deadline))?;
         let (mut leaving, members): (Vec<_>, Vec<_>) =
             all.iter().cloned().partition(|member| member.is_called(wanted));
         if leaving.len() > 1 {

@@ -11,7 +11,7 @@ use join_core::membership::{self, EtcdLayout, NodeInfo, NodeStatus, State};
 use join_core::pki::Pin;
 use join_core::selection::{CandidateReport, PATIENCE, Trials};
 use join_core::{Address, Endpoint, Fault, FilePath, Result, Timeout};
-use join_host::etcd::Etcd;
+use join_host::etcd::{self, Etcd};
 use join_host::kubeconfig::KubeconfigFile;
 use join_host::node::NodeFiles;
 use join_host::{Client, Deadline, race, system};
@@ -105,6 +105,7 @@ impl Survey<'_> {
             server: kubelet.map(|kubelet| kubelet.config.server_as_written.clone()),
             ca_cert_hash: files.ca.iter().flat_map(|ca| ca.pins.clone()).collect(),
             unfinished: files.unfinished,
+            restart_pending: files.restart_pending,
             kubeconfigs: files.kubeconfigs.iter().map(|path| path.display().to_string()).collect(),
             ..NodeInfo::default()
         };
@@ -192,6 +193,8 @@ impl Survey<'_> {
                 etcd: Some(etcd),
                 etcd_members,
                 etcd_not_checked,
+                etcd_uncertified_sources: etcd::uncertified_sources(self.data_dir, self.servers)
+                    .unwrap_or_default(),
             }
         })
     }

@@ -1,8 +1,10 @@
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use ansible_module::{Doc, Module, Task};
 use anyhow::Context;
 use join_core::distro::{KUBEADM, Role};
+use join_core::endpoint::distinct;
 use join_core::inventory::{Inventory, InventoryHost};
 use join_core::kubeadm::bootstrap_token::BootstrapToken;
 use join_core::kubeadm::configuration::{self, Cluster, JoinSecrets, Node, Subnet};
@@ -83,6 +85,9 @@ pub struct Output {
     api_server: Option<Endpoint>,
     /// For `init`, the new cluster's endpoint.
     endpoint: Option<Endpoint>,
+    /// For a control plane that reaches others from an address which it does not advertise, a configuration for
+    /// `kubeadm init phase certs etcd-peer`. Without that certificate, the other members of etcd would turn it away.
+    etcd_peer_config: Option<String>,
     /// The files that the configuration consists of. Those of a join hold secrets, so remove them afterwards.
     files: Vec<String>,
 }
@@ -108,7 +113,7 @@ impl Module for KubeadmConfig {
         let node = node(&options, &inventory)?;
         let mut edits = Vec::new();
         let mut files = Vec::new();
-        let mut endpoint = None;
+        let (mut endpoint, mut etcd_peer_config) = (None, None);
         let documents = match (options.operation, &options.path) {
             (Operation::Init, _) => {
                 endpoint = Some(configuration::founding_endpoint(&inventory)?);
@@ -130,6 +135,16 @@ impl Module for KubeadmConfig {
                 };
                 let documents = configuration::join(&node, &secrets);
                 files.push(discovery_file);
+                if let Some(documents) = configuration::etcd_peer_certificate(&node) {
+                    let file = path.with_extension("etcd-peer.yaml");
+                    edits.extend(FileEdit::plan(
+                        &file,
+                        configuration::render(documents, &options.overrides)?,
+                        configuration::redacted,
+                    )?);
+                    etcd_peer_config = Some(file.display().to_string());
+                    files.extend(etcd_peer_config.clone());
+                }
                 documents
             }
             (Operation::Join, None) => Vec::new(),
@@ -143,7 +158,7 @@ impl Module for KubeadmConfig {
         if let (Some(single), None) = (&endpoint, inventory.shared_endpoint()?) {
             task.warn(configuration::single_endpoint_warning(single));
         }
-        Ok(Output { node_name: node.name, api_server: node.api_server, endpoint, files })
+        Ok(Output { node_name: node.name, api_server: node.api_server, endpoint, etcd_peer_config, files })
     }
 }
 
@@ -152,13 +167,23 @@ fn node(options: &Options, inventory: &Inventory) -> anyhow::Result<Node> {
         Err(Fault::invalid_argument("option `role` must be control_plane for an init"))?;
     }
     let name = options.node_name.as_ref().or(inventory.node.as_ref()).or(options.host.name.as_ref());
+    let api_server = (options.role == Role::ControlPlane)
+        .then(|| configuration::advertised(inventory, &options.host))
+        .transpose()?;
+    let has_external_etcd = options
+        .overrides
+        .get("ClusterConfiguration")
+        .is_some_and(|cluster| !cluster["etcd"]["external"].is_null());
     let node = Node {
         name: configuration::node_name(required(name, "node_name")?)?,
         role: options.role,
         node_ip: inventory.node_ip(&options.host),
-        api_server: (options.role == Role::ControlPlane)
-            .then(|| configuration::advertised(inventory, &options.host))
-            .transpose()?,
+        etcd_sources: api_server
+            .as_ref()
+            .filter(|_| !has_external_etcd)
+            .map(|own| etcd_sources(own, inventory))
+            .unwrap_or_default(),
+        api_server,
         schedulable: options.schedulable,
         cri_socket: options.cri_socket.clone(),
         patches_dir: options.patches_dir.as_ref().map(|folder| folder.display().to_string()),
@@ -174,6 +199,14 @@ fn node(options: &Options, inventory: &Inventory) -> anyhow::Result<Node> {
             .with_hint("`ip` and the bind addresses must be the host's own. An address behind NAT belongs in `access_ip`."))?;
     }
     Ok(node)
+}
+
+fn etcd_sources(own: &Endpoint, inventory: &Inventory) -> Vec<IpAddr> {
+    let peers = inventory
+        .control_planes
+        .iter()
+        .filter_map(|host| configuration::advertised(inventory, host).ok()?.host.ip());
+    distinct(peers.filter_map(system::source_towards).filter(|source| own.host.ip() != Some(*source)))
 }
 
 fn cluster(options: &Options) -> anyhow::Result<Cluster> {

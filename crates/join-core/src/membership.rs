@@ -1,5 +1,8 @@
 //! Whether a host belongs to a cluster. "Could not ask" has a value of its own.
 
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -64,6 +67,9 @@ pub struct NodeInfo {
     pub credential_rejected: bool,
     /// `init` or `join`, if the roles began one here and did not see it through.
     pub unfinished: Option<Operation>,
+    /// Whether the roles repointed its kubelet and were stopped before they restarted it.
+    #[serde(default)]
+    pub restart_pending: bool,
     /// The host's kubeconfigs that may name the cluster's endpoint.
     #[serde(default)]
     pub kubeconfigs: Vec<String>,
@@ -95,6 +101,10 @@ pub struct ControlPlaneInfo {
     /// On a control plane without `etcd_members`, why they were not checked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd_not_checked: Option<String>,
+    /// On a control plane with stacked etcd, those of `servers` that it reaches from an address which its etcd peer
+    /// certificate lacks, each with that address.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub etcd_uncertified_sources: BTreeMap<String, IpAddr>,
 }
 
 impl NodeInfo {

@@ -1,20 +1,35 @@
 //! Talks to a stacked etcd through its JSON gateway, so that the host needs no etcdctl.
 
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::path::Path;
 
-use join_core::etcd::{Access, Member};
+use join_core::etcd::{Access, Member, Peering};
 use join_core::kubeadm::layout;
-use join_core::pki::CaBundle;
+use join_core::pki::{self, CaBundle};
 use join_core::selection::PATIENCE;
 use join_core::{Endpoint, Fault, Result};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::{Client, Credential, Deadline, files, race};
+use crate::{Client, Credential, Deadline, files, race, system};
 
 pub struct Etcd {
     client: Client,
     pub endpoint: Endpoint,
+}
+
+/// Those of `peers` that this host's etcd would reach from an address which its certificate lacks.
+pub fn uncertified_sources(data_dir: &Path, peers: &[Endpoint]) -> Result<BTreeMap<String, IpAddr>> {
+    let Some(peering) = files::parse(&data_dir.join(layout::ETCD_MANIFEST), Peering::from_manifest)? else {
+        return Ok(BTreeMap::new());
+    };
+    let names =
+        files::parse(&peering.certificate_file, |pem| pki::summarise(&pki::certificates(pem)?[0]))?.names;
+    let sources = peers
+        .iter()
+        .filter_map(|peer| Some((peer.host.to_string(), system::source_towards(peer.host.ip()?)?)));
+    Ok(sources.filter(|(_, source)| !names.contains(&source.to_string())).collect())
 }
 
 impl Etcd {

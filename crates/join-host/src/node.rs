@@ -20,6 +20,7 @@ pub struct NodeFiles {
     pub kubelet: Option<KubeconfigFile>,
     pub ca: Option<CaBundle>,
     pub unfinished: Option<Operation>,
+    pub restart_pending: bool,
     pub kubeconfigs: Vec<PathBuf>,
 }
 
@@ -57,6 +58,7 @@ impl NodeFiles {
             kubelet,
             unfinished: mark
                 .map(|mark| if mark.trim() == "init" { Operation::Init } else { Operation::Join }),
+            restart_pending: files::exists(&data_dir.join(layout::RESTART_MARK))?,
             kubeconfigs: in_data_dir(&layout::REPOINTABLE)?,
         })
     }

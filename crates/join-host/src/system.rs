@@ -1,6 +1,6 @@
 //! Small facts about this host.
 
-use std::net::{IpAddr, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
 use std::path::Path;
 use std::process::Command;
 
@@ -19,6 +19,15 @@ pub fn is_local(ip: IpAddr) -> bool {
     // Nothing is sent. Binding alone would not do, since balancer hosts allow it for any address
     // (`ip_nonlocal_bind`), but a route from an address to itself exists only for an own one.
     UdpSocket::bind((ip, 0)).and_then(|socket| socket.connect((ip, DISCARD_PORT))).is_ok()
+}
+
+/// The address from which this host would dial another. Nothing is sent.
+pub fn source_towards(peer: IpAddr) -> Option<IpAddr> {
+    let any: IpAddr =
+        if peer.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    let socket = UdpSocket::bind((any, 0)).ok()?;
+    socket.connect((peer, DISCARD_PORT)).ok()?;
+    Some(socket.local_addr().ok()?.ip())
 }
 
 /// This host's own API server, if it has one.

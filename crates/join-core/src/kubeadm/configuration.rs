@@ -43,6 +43,8 @@ pub struct Node {
     pub node_ip: Option<IpAddr>,
     /// For a control plane: its bind address if that is specific, or else its node's address.
     pub api_server: Option<Endpoint>,
+    /// For a control plane: the other addresses from which it reaches its peers. See [`crate::etcd::Peering`].
+    pub etcd_sources: Vec<IpAddr>,
     pub schedulable: bool,
     pub cri_socket: Option<String>,
     pub patches_dir: Option<String>,
@@ -120,6 +122,7 @@ pub fn init(node: &Node, cluster: &Cluster, inventory: &Inventory) -> Result<Vec
         "imageRepository": cluster.image_repository,
         "controlPlaneEndpoint": endpoint.authority(),
         "apiServer": {"certSANs": certificate_names(&endpoint, cluster, inventory)},
+        "etcd": node.etcd_names(),
         "networking": {
             "dnsDomain": cluster.dns_domain,
             "podSubnet": subnets(&cluster.pod_subnets),
@@ -144,6 +147,13 @@ pub fn join(node: &Node, secrets: &JoinSecrets<'_>) -> Vec<Value> {
         joiner["controlPlane"] = json!({"localAPIEndpoint": node.local_endpoint(), "certificateKey": key});
     }
     vec![joiner]
+}
+
+/// For `kubeadm init phase certs etcd-peer`, since a join takes the certificate's names from the cluster.
+pub fn etcd_peer_certificate(node: &Node) -> Option<Vec<Value>> {
+    let mut own = node.document("InitConfiguration");
+    own["localAPIEndpoint"] = node.local_endpoint();
+    Some(vec![own, json!({"kind": "ClusterConfiguration", "etcd": node.etcd_names()?})])
 }
 
 /// The documents as one file, each with the operator's settings for its kind merged in.
@@ -201,6 +211,10 @@ impl Node {
             },
             "patches": self.patches_dir.as_ref().map(|directory| json!({"directory": directory})),
         })
+    }
+
+    fn etcd_names(&self) -> Option<Value> {
+        (!self.etcd_sources.is_empty()).then(|| json!({"local": {"peerCertSANs": self.etcd_sources}}))
     }
 
     fn local_endpoint(&self) -> Value {

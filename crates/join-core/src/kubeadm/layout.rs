@@ -12,6 +12,8 @@ pub const BOOTSTRAP_KUBECONFIG: &str = "bootstrap-kubelet.conf";
 
 /// The roles write `init` or `join` here before they run kubeadm, and remove it once the node is verified.
 pub const UNFINISHED_MARK: &str = "kubejoin/unfinished";
+/// The roles write this before they repoint a kubelet, and remove it once that is restarted.
+pub const RESTART_MARK: &str = "kubejoin/restart-kubelet";
 
 /// The kubeconfigs that may name the cluster's shared endpoint.
 pub const REPOINTABLE: [&str; 3] = [KUBELET_KUBECONFIG, ADMIN_KUBECONFIG, "super-admin.conf"];

@@ -5,8 +5,10 @@ use super::verdict::{Action, Cause, Grounds};
 use super::{Request, Surveyed};
 use crate::distro::Role;
 use crate::endpoint::distinct;
+use crate::kubeadm::configuration::single_endpoint_warning;
 use crate::membership::{NodeInfo, Operation, State};
 use crate::pki::{Pin, same_cluster};
+use crate::selection::CandidateReport;
 use crate::values::listed;
 use crate::{Endpoint, Result};
 
@@ -31,7 +33,7 @@ pub(super) enum Status {
 pub(super) struct EndpointChoice {
     pub url: Option<Endpoint>,
     pub ready: bool,
-    pub warnings: Vec<String>,
+    pub warning: Option<String>,
 }
 
 impl<'a> Cluster<'a> {
@@ -71,38 +73,61 @@ impl<'a> Cluster<'a> {
         distinct(live.chain(listed.map(|(endpoint, _)| endpoint)))
     }
 
-    /// The inventory's shared endpoint; or else the one on record while it works; or else the leader.
+    /// The inventory's shared endpoint; or else the one on record; or the leader in place of a dead control plane.
     pub fn endpoint(&self, request: &'a Request<'a>) -> Result<EndpointChoice> {
         let (Status::Running, Some(leader)) =
-            (&self.status, self.leader.and_then(|leader| leader.info.as_ref()))
+            (&self.status, self.leader.and_then(|leader| Some(&leader.info.as_ref()?.control_plane)))
         else {
             return Ok(EndpointChoice::default());
         };
-        let mut warnings = Vec::new();
-        let report =
-            match (request.inventory.shared_endpoint()?, &leader.control_plane.control_plane_endpoint) {
-                (Some(shared), _) => {
-                    let report =
-                        leader.control_plane.candidates.iter().find(|candidate| candidate.url == shared);
-                    let ready = report.is_some_and(|report| report.usable == Some(true));
-                    if !ready {
-                        let seen =
-                            report.and_then(|report| report.msg.as_deref()).unwrap_or("it was not asked");
-                        warnings.push(format!(
-                            "The endpoint {shared} is not usable ({seen}). Joins go through a control plane."
-                        ));
-                    }
-                    return Ok(EndpointChoice { url: Some(shared), ready, warnings });
-                }
-                (None, Some(recorded)) if recorded.usable == Some(true) => Some(recorded),
-                (None, Some(_)) => leader.control_plane.api_server.as_ref(),
-                (None, None) => None,
-            };
-        let url = report.map(|report| report.url.clone());
-        if let Some(single) = url.as_ref().filter(|url| self.servers(request).contains(url)) {
-            warnings.push(crate::kubeadm::configuration::single_endpoint_warning(single));
-        }
-        Ok(EndpointChoice { ready: url.is_some(), url, warnings })
+        let is_control_plane = |url: &Endpoint| {
+            self.servers(request).contains(url)
+                || leader.etcd_members.iter().flatten().any(|member| member.is_at(&url.host))
+        };
+        let shared = request.inventory.shared_endpoint()?;
+        let report = match (&shared, &leader.control_plane_endpoint) {
+            (Some(shared), _) => {
+                let asked = leader.candidates.iter().find(|candidate| candidate.url == *shared);
+                Some(asked.cloned().unwrap_or_else(|| CandidateReport::untried(shared.clone())))
+            }
+            // Every host has its own local proxy, and the leader's says nothing about the others.
+            (None, Some(recorded)) if recorded.url.host.is_loopback() => None,
+            (None, Some(recorded)) if recorded.usable != Some(true) && is_control_plane(&recorded.url) => {
+                leader.api_server.clone()
+            }
+            // It may be a balancer that the inventory does not name, and that will be back.
+            (None, recorded) => recorded.clone(),
+        };
+        let Some(CandidateReport { url, usable, msg, .. }) = report else {
+            return Ok(EndpointChoice::default());
+        };
+        let ready = usable == Some(true);
+        let warning = if !ready {
+            let seen = msg.as_deref().unwrap_or("it was not asked");
+            let remedy =
+                if shared.is_some() { "" } else { " If it is gone for good, set kube_apiserver_endpoint." };
+            Some(format!(
+                "The endpoint {url} is not usable ({seen}). Joins go through a control plane.{remedy}"
+            ))
+        } else {
+            (shared.is_none() && is_control_plane(&url)).then(|| single_endpoint_warning(&url))
+        };
+        Ok(EndpointChoice { url: Some(url), ready, warning })
+    }
+
+    /// A member that etcd on this new control plane would turn away. See [`crate::etcd::Peering`].
+    pub fn member_unfit_for(&self, host: &Surveyed, request: &'a Request<'a>) -> Option<Grounds> {
+        let (endpoint, _) = request.inventory.reached_at(request.listed(host)?)?;
+        let (member, source) = self.live(request).find_map(|(member, info)| {
+            Some((member, info.control_plane.etcd_uncertified_sources.get(&endpoint.host.to_string())?))
+        })?;
+        let msg = format!(
+            "{} would reach this host's etcd from {source}, which its etcd peer certificate does not name",
+            member.name
+        );
+        Some(Cause::EtcdPeerAddress.because(msg).with_hint(
+            "Give this host an address on the other control planes' network, or reissue that certificate.",
+        ))
     }
 
     /// The control planes that are complete members and whose own API server is ready.
@@ -117,25 +142,33 @@ impl<'a> Cluster<'a> {
 
     /// Who founds the cluster and how, or what stands in the way.
     fn founding(&self, request: &'a Request<'a>) -> Result<Result<(&'a Surveyed, Action), Grounds>> {
-        let interrupted = answered(request.control_planes())
-            .find(|(_, info)| info.unfinished == Some(Operation::Init) && !self.is_foreign(info));
         let first = request.inventory.ordered_control_planes()?.first().and_then(|host| host.name.clone());
         let founder = request.control_planes().min_by_key(|host| Some(&host.name) != first.as_ref());
-        let obstacle = obstacle_to_founding(request);
-        Ok(match (interrupted, founder, obstacle) {
-            (Some((host, _)), Some(founder), None) if host.name == founder.name => Ok((host, Action::Reinit)),
-            (Some((host, info)), ..)
-                if info.state != State::Partial && request.allow_init && request.includes(host) =>
+        let interrupted: Vec<_> = answered(request.control_planes())
+            .filter(|(_, info)| info.unfinished == Some(Operation::Init) && !self.is_foreign(info))
+            .collect();
+        let is_founder = |host: &Surveyed| founder.is_some_and(|founder| founder.name == host.name);
+        let refusal = |why: String| {
+            Cause::NoLeader.because(format!(
+                "no control plane is a live member, and no new cluster is founded because {why}"
+            ))
+        };
+        if let Some((other, _)) = interrupted.iter().find(|(host, _)| !is_founder(host)) {
+            return Ok(Err(refusal(format!("{} has begun to found one", other.name))
+                .with_hint(format!("Set first_kube_control_plane to {} in the inventory.", other.name))));
+        }
+        let state = interrupted.first().map(|(_, info)| info.state);
+        Ok(match (founder, state, obstacle_to_founding(request)) {
+            (Some(founder), None, None) => Ok((founder, Action::Init)),
+            (Some(founder), Some(state), None) if state != State::Member => Ok((founder, Action::Reinit)),
+            (Some(founder), Some(state), _)
+                if state != State::Partial && request.allow_init && request.includes(founder) =>
             {
-                Ok((host, Action::ResumeInit))
+                Ok((founder, Action::ResumeInit))
             }
-            (None, Some(founder), None) => Ok((founder, Action::Init)),
-            (.., obstacle) => {
-                let why = obstacle.unwrap_or_else(|| "another host has begun to found one".to_owned());
-                Err(Cause::NoLeader
-                    .because(format!("no control plane is a live member, and no new cluster is founded because {why}"))
-                    .with_hint("Bring a control plane up. To found a cluster, run cluster.yml on blank hosts, with no --limit."))
-            }
+            (.., obstacle) => Err(refusal(obstacle.unwrap_or_default()).with_hint(
+                "Bring a control plane up. To found a cluster, run cluster.yml on blank hosts, with no --limit.",
+            )),
         })
     }
 }

@@ -119,7 +119,7 @@ impl Seat<'_> {
 
 fn belongs_to(member: &Member, host: &Surveyed, request: &Request<'_>) -> bool {
     let inventory = request.inventory;
-    let listed = inventory.control_planes.iter().find(|listed| listed.name.as_ref() == Some(&host.name));
+    let listed = request.listed(host);
     let mut addresses = listed.map(|listed| listed.addresses()).unwrap_or_default();
     addresses
         .extend(listed.and_then(|listed| inventory.reached_at(listed)).map(|(endpoint, _)| endpoint.host));

@@ -62,7 +62,8 @@ fn action(
         _ if action == Action::Keep => {}
         Status::Leaderless(obstacle) => return Err(obstacle.clone()),
         _ if host.role == Role::ControlPlane && action != Action::ResumeJoin => {
-            cluster.etcd.obstacle_for(host, action == Action::Rejoin).map_or(Ok(()), Err)?;
+            let obstacle = cluster.etcd.obstacle_for(host, action == Action::Rejoin);
+            obstacle.or_else(|| cluster.member_unfit_for(host, request)).map_or(Ok(()), Err)?;
         }
         _ => {}
     }

@@ -14,7 +14,7 @@ use serde::Serialize;
 use self::cluster::Cluster;
 pub use self::verdict::{Action, Cause, Verdict};
 use crate::distro::Role;
-use crate::inventory::Inventory;
+use crate::inventory::{Inventory, InventoryHost};
 use crate::membership::NodeInfo;
 use crate::pki::Pin;
 use crate::{Endpoint, Fault, Result};
@@ -63,6 +63,8 @@ pub struct Plan {
     pub endpoint_ready: bool,
     /// The single control planes, live ones first.
     pub servers: Vec<Endpoint>,
+    /// The inventory's shared endpoint and its control planes: the `servers` for `kube_node_info`.
+    pub candidates: Vec<Endpoint>,
     /// The pins of the cluster's CA.
     pub ca_cert_hash: Vec<Pin>,
     #[serde(skip)]
@@ -80,6 +82,11 @@ impl Request<'_> {
 
     fn control_planes(&self) -> impl Iterator<Item = &Surveyed> {
         self.hosts.iter().filter(|host| host.role == Role::ControlPlane)
+    }
+
+    /// A control plane's variables.
+    fn listed(&self, host: &Surveyed) -> Option<&InventoryHost> {
+        self.inventory.control_planes.iter().find(|listed| listed.name.as_ref() == Some(&host.name))
     }
 
     fn validate(&self) -> Result<()> {
@@ -120,7 +127,8 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
             .collect()
     };
     let endpoint = cluster.endpoint(request)?;
-    let mut warnings = endpoint.warnings;
+    let servers = cluster.servers(request);
+    let mut warnings = Vec::from_iter(endpoint.warning);
     warnings.extend(cluster.etcd.warnings());
     warnings.extend(request.hosts.iter().filter_map(host::role_warning));
     Ok(Plan {
@@ -131,7 +139,8 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
         etcd_not_checked: cluster.etcd.not_checked.clone(),
         endpoint: endpoint.url,
         endpoint_ready: endpoint.ready,
-        servers: cluster.servers(request),
+        candidates: request.inventory.shared_endpoint()?.into_iter().chain(servers.clone()).collect(),
+        servers,
         hosts: verdicts.into_iter().map(|(host, verdict)| (host.name.clone(), verdict)).collect(),
         ca_cert_hash: cluster.ca_cert_hash,
         warnings,

@@ -38,6 +38,7 @@ pub enum Cause {
     EtcdMemberStale,
     EtcdMemberAlive,
     EtcdUnhealthy,
+    EtcdPeerAddress,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

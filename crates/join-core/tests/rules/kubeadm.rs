@@ -23,6 +23,7 @@ fn node(role: Role) -> Node {
         role,
         node_ip: Some(parsed("2001:db8::1")),
         api_server: Some(parsed("[2001:db8::1]:7443")),
+        etcd_sources: Vec::new(),
         schedulable: false,
         cri_socket: None,
         patches_dir: None,

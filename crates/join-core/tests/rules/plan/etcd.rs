@@ -88,3 +88,17 @@ fn unreadable_stacked_etcd_blocks_control_planes_unless_another_leader_can_read_
     assert_eq!(run.actions(), "keep join join keep");
     assert_eq!(run.plan().leader.unwrap(), "cp3");
 }
+
+#[test]
+fn a_control_plane_that_would_turn_a_member_away_is_refused() {
+    let sources = json!({"etcd_uncertified_sources": {ip("cp3"): "203.0.113.11"}});
+    let run = run([
+        ("cp1", with(with_etcd("cp1", &[("cp1", "up")]), sources)),
+        ("cp2", absent()),
+        ("cp3", absent()),
+    ]);
+    assert_eq!(run.actions(), "keep join !etcd_peer_address");
+    assert!(
+        run.plan().hosts["cp3"].grounds.msg.contains("cp1 would reach this host's etcd from 203.0.113.11")
+    );
+}

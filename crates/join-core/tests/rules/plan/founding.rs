@@ -111,3 +111,23 @@ fn an_inventory_that_makes_no_sense_is_refused() {
         assert_eq!(reason(run.try_plan()), "invalid_argument", "{run:?}");
     }
 }
+
+#[test]
+fn an_init_that_another_host_began_is_neither_overtaken_nor_wiped() {
+    let begun = |state| unfinished("init", control_plane(state));
+    let both =
+        run([("cp1", begun("partial")), ("cp2", unfinished("init", live("cp2")))]).rejoin(&["cp1", "cp2"]);
+    assert_eq!(both.actions(), "!no_leader keep");
+    let second = run([("cp1", absent()), ("cp2", begun("partial"))]).rejoin(&["cp2"]);
+    assert!(second.plan().hosts["cp2"].grounds.hint.contains("first_kube_control_plane to cp2"));
+    assert_eq!(
+        Run { variables: json!({"first_kube_control_plane": "cp2"}), ..second }.actions(),
+        "join reinit"
+    );
+}
+
+#[test]
+fn leftover_consent_does_not_wipe_a_founder_that_works() {
+    let run = run([("cp1", unfinished("init", live("cp1"))), ("w1", absent())]).rejoin(&["cp1"]);
+    assert_eq!(run.actions(), "resume_init join");
+}

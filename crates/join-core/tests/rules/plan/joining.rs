@@ -100,3 +100,17 @@ fn the_endpoint_is_the_inventorys_or_the_recorded_one_or_else_a_survivor() {
         assert!(plan.warnings.concat().contains(warning.unwrap_or_default()), "{plan:?}");
     }
 }
+
+#[test]
+fn a_dead_endpoint_that_was_no_control_plane_is_kept_and_a_local_proxy_is_none() {
+    let recorded = |url, usable| {
+        run([("cp1", with(live("cp1"), json!({"control_plane_endpoint": report(url, usable)})))]).plan()
+    };
+    let balancer = recorded("https://lb.example.com:6443", false);
+    assert_eq!(
+        (json!(balancer.endpoint), balancer.endpoint_ready),
+        (json!("https://lb.example.com:6443"), false)
+    );
+    assert!(balancer.warnings[0].contains("kube_apiserver_endpoint"));
+    assert_eq!(recorded("https://localhost:6443", true).endpoint, None);
+}

@@ -12,7 +12,7 @@ const NAMES: [&str; 5] = ["cp1", "cp2", "cp3", "w1", "w2"];
 fn any_host(name: &'static str) -> impl Strategy<Value = (&'static str, Value)> {
     let traces = (
         select(vec!["member", "member", "partial", "orphaned", "foreign", "unknown"]),
-        select(vec![None, None, Some("join"), (name == "cp1").then_some("init")]),
+        select(vec![None, None, Some("join"), Some("init")]),
         prop::bool::weighted(0.1),
         any::<[bool; 2]>(),
         prop::array::uniform3(select(vec!["up", "up", "down", "learner"])),
