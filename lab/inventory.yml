@@ -14,3 +14,25 @@ all:
     kubejoin_containerd_cri_options:
       # Root may lack CAP_SYS_RESOURCE, without which no OOM score can be lowered.
       restrict_oom_score_adj: true
+
+    # docs/lab.md gives the reason for each.
+    kube_pods_subnet: 203.0.113.0/25
+    kube_service_addresses: 203.0.113.128/25
+    kubeadm_init_phases_skip: [addon/coredns]
+    kubejoin_kubeadm_overrides:
+      ClusterConfiguration:
+        etcd:
+          local: { imageTag: 3.5.16-0 }
+        controllerManager:
+          extraArgs:
+            - { name: allocate-node-cidrs, value: "false" }
+      KubeletConfiguration:
+        imageGCHighThresholdPercent: 100
+        evictionHard:
+          nodefs.available: 0%
+          nodefs.inodesFree: 0%
+          imagefs.available: 0%
+          imagefs.inodesFree: 0%
+      KubeProxyConfiguration:
+        mode: nftables
+        conntrack: { maxPerCore: 0 }

@@ -1,0 +1,28 @@
+---
+kubejoin_mode: cluster
+kubejoin_control_plane_group: "{{ 'kube-master' if 'kube-master' in groups and 'kube_control_plane' not in groups else 'kube_control_plane' }}"
+kubejoin_worker_group: "{{ 'kube-node' if 'kube-node' in groups and 'kube_node' not in groups else 'kube_node' }}"
+
+kube_version: 1.34.3
+bin_dir: /usr/local/bin
+cluster_name: cluster.local
+dns_domain: "{{ cluster_name }}"
+kube_pods_subnet: 10.233.64.0/18
+kube_service_addresses: 10.233.0.0/18
+kube_override_hostname: "{{ inventory_hostname }}"
+supplementary_addresses_in_ssl_keys: []
+kubeadm_patches_dir: /etc/kubernetes/patches
+kubeadm_init_phases_skip: []
+kubejoin_kubeadm_overrides: {}
+
+kubejoin_prepare: true
+kubejoin_prefer: load_balancer
+kubejoin_network_manifest: ""
+kubejoin_kubeconfig: "{{ inventory_dir | default('.', true) }}/artifacts/admin.conf"
+kubejoin_batch_size: 20
+kubejoin_probe_timeout: 10
+kubejoin_wait_timeout: 240
+
+kubejoin_ca_cert_hash: []
+kubejoin_rejoin: []
+kubejoin_remove_etcd_members: []

@@ -1,0 +1,52 @@
+---
+- name: Configure the new cluster
+  ansible.builtin.import_tasks: configure.yml
+  vars:
+    __kubejoin_file: { path: "{{ __kubejoin_init_config }}" }
+
+- name: Run kubeadm init in two halves, so that a dead component or endpoint is named
+  when: not ansible_check_mode
+  environment:
+    PATH: "{{ __kubejoin_path }}"
+  vars:
+    __kubejoin_host_phases: [certs, kubeconfig, etcd, control-plane, kubelet-start]
+    __kubejoin_cluster_phases: [upload-config, mark-control-plane, bootstrap-token, kubelet-finalize, addon]
+    __kubejoin_unused_phases: "{{ ['wait-control-plane', 'upload-certs', 'show-join-command'] + kubeadm_init_phases_skip }}"
+    __kubejoin_init: [kubeadm, init, --config, "{{ __kubejoin_init_config }}", --skip-token-print, --skip-phases]
+  block:
+    - name: Start over
+      ansible.builtin.include_tasks: reset.yml
+      when: __kubejoin_action == 'reinit'
+
+    # `kubeadm init phase preflight` would insist on the images of add-ons that are skipped.
+    - name: Run kubeadm's preflight checks
+      ansible.builtin.command:
+        argv: "{{ __kubejoin_init + [(__kubejoin_host_phases + __kubejoin_cluster_phases + __kubejoin_unused_phases) | join(',')] }}"
+      when: __kubejoin_action != 'resume_init'
+      changed_when: false
+
+    - name: Note that an init is under way
+      ansible.builtin.copy:
+        dest: "{{ __kubejoin_state_dir }}/unfinished"
+        content: "init\n"
+        mode: "0644"
+
+    - name: Start the first control plane
+      ansible.builtin.command:
+        argv: "{{ __kubejoin_init + [(['preflight'] + __kubejoin_cluster_phases + __kubejoin_unused_phases) | join(',')] }}"
+      changed_when: true
+
+    - name: Wait for its components, and for the endpoint to lead to it
+      kubejoin.cluster.wait_apiserver:
+        components: true
+        url: "{{ __kubejoin_node.endpoint }}"
+        kubeconfig: /etc/kubernetes/super-admin.conf
+        timeout: "{{ kubejoin_wait_timeout }}"
+
+    - name: Set the cluster up
+      ansible.builtin.command:
+        argv: "{{ __kubejoin_init + [(['preflight'] + __kubejoin_host_phases + __kubejoin_unused_phases) | join(',')] }}"
+      changed_when: true
+
+    - name: See the init through
+      ansible.builtin.import_tasks: confirm.yml

@@ -1,0 +1,26 @@
+---
+- name: Check this host's name and addresses before anything is installed
+  ansible.builtin.import_tasks: configure.yml
+
+- name: Install what a node needs
+  ansible.builtin.include_role:
+    name: kubejoin.cluster.prepare
+  when: kubejoin_prepare | bool
+
+- name: Create the folders for patches and state
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: directory
+    mode: go-w
+  loop: ["{{ kubeadm_patches_dir }}", "{{ __kubejoin_state_dir }}"]
+
+- name: Bind the components and their probes to this host's own addresses
+  kubejoin.cluster.kube_bind_address:
+    kube_apiserver_bind_address: "{{ kube_apiserver_bind_address | default(omit) }}"
+    kube_controller_manager_bind_address: "{{ kube_controller_manager_bind_address | default(omit) }}"
+    kube_scheduler_bind_address: "{{ kube_scheduler_bind_address | default(omit) }}"
+    kubernetes_version: "{{ kube_version if kubejoin_prepare | bool else omit }}"
+    patches_dir: "{{ kubeadm_patches_dir }}"
+  environment:
+    PATH: "{{ __kubejoin_path }}"
+  when: __kubejoin_role == 'control_plane'

@@ -1,0 +1,53 @@
+---
+- name: Learn where the API servers are
+  ansible.builtin.import_tasks: addresses.yml
+
+- name: Ask every host, and plan
+  ansible.builtin.import_tasks: survey.yml
+
+- name: Keep the plan that this run acts on
+  ansible.builtin.set_fact:
+    __kubejoin_first_plan: "{{ kubejoin_plan }}"
+  run_once: true
+
+- name: Get the new hosts ready
+  ansible.builtin.include_tasks: kubeadm/prepare.yml
+  when: __kubejoin_founds or __kubejoin_joins
+
+- name: Found the cluster
+  ansible.builtin.include_tasks: kubeadm/init.yml
+  when: __kubejoin_founds
+
+- name: Stop if there is no cluster to join
+  ansible.builtin.fail:
+    msg: Left as it was, because {{ __kubejoin_leader }} failed to found the cluster.
+  when: __kubejoin_is_new_cluster and __kubejoin_leader not in ansible_play_hosts
+
+- name: Clear the way for joins
+  ansible.builtin.include_tasks: kubeadm/clear_way.yml
+  when: __kubejoin_leader is truthy and not __kubejoin_is_new_cluster
+
+- name: Join control planes one at a time, then workers in batches
+  ansible.builtin.include_tasks: join_wave.yml
+  loop: "{{ __kubejoin_first_plan.join_waves }}"
+  loop_control:
+    loop_var: __kubejoin_wave
+  when: kubejoin_mode != 'repair' and not (ansible_check_mode and __kubejoin_is_new_cluster)
+
+- name: Ask again, now that hosts have joined
+  ansible.builtin.include_tasks: survey.yml
+  when:
+    - __kubejoin_is_new_cluster or (__kubejoin_first_plan.join_waves is truthy and kubejoin_mode != 'repair')
+    - not ansible_check_mode
+
+- name: Look after the running cluster
+  when: __kubejoin_leader is truthy and not (ansible_check_mode and __kubejoin_is_new_cluster)
+  block:
+    - name: Mend the members
+      ansible.builtin.import_tasks: repair.yml
+
+    - name: Hand the cluster over
+      ansible.builtin.import_tasks: finish.yml
+
+- name: Say what became of each host
+  ansible.builtin.import_tasks: summary.yml

@@ -1,0 +1,19 @@
+---
+__kubejoin_action: "{{ __kubejoin_first_plan.hosts[inventory_hostname].action }}"
+__kubejoin_role: "{{ __kubejoin_first_plan.hosts[inventory_hostname].role }}"
+__kubejoin_leader: "{{ kubejoin_plan.leader }}"
+__kubejoin_founds: "{{ __kubejoin_action in ['init', 'reinit', 'resume_init'] }}"
+__kubejoin_joins: "{{ __kubejoin_action in ['join', 'rejoin', 'resume_join'] and kubejoin_mode != 'repair' }}"
+__kubejoin_is_new_cluster: >-
+  {{ __kubejoin_first_plan.leader is truthy
+     and __kubejoin_first_plan.hosts[__kubejoin_first_plan.leader].action in ['init', 'reinit', 'resume_init'] }}
+# Settings of the whole cluster are no business of a run that adds hosts, or that leaves the leader out.
+__kubejoin_tends_cluster: "{{ kubejoin_mode != 'scale' and __kubejoin_leader in ansible_play_hosts }}"
+
+__kubejoin_control_planes: "{{ groups[kubejoin_control_plane_group] | default([]) }}"
+__kubejoin_path: "{{ bin_dir }}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+__kubejoin_state_dir: /etc/kubernetes/kubejoin
+__kubejoin_init_config: "{{ __kubejoin_state_dir }}/init.yaml"
+# In memory, so that no secret outlives a power cut.
+__kubejoin_secrets_dir: /run/kubejoin-join
+__kubejoin_join_config: "{{ __kubejoin_secrets_dir }}/join.yaml"
