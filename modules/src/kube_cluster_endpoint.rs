@@ -67,7 +67,7 @@ impl Module for KubeClusterEndpoint {
     fn run(options: Options, _: NoFragment, task: &mut Task) -> anyhow::Result<Output> {
         let deadline = Deadline::from(options.timeout);
         let endpoint = options.endpoint.or_port(KUBEADM.api_port);
-        refuse_wildcards("endpoint", [&endpoint])?;
+        refuse_wildcards("endpoint", [&options.endpoint])?;
         let path = admin_kubeconfig(options.kubeconfig.as_ref(), data_dir(None));
         let kubeconfig = KubeconfigFile::read(&path)?;
         // Nodes will dial it under its own name, so the kubeconfig's tls-server-name must not vouch for it.
