@@ -11,12 +11,16 @@ RUST_SOURCES := Cargo.toml Cargo.lock $(shell find crates modules -type f -not -
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: collection build stubs
+.PHONY: collection build stubs demo
 
 ## Makes the checkout usable by ansible-playbook.
 collection: $(BINARY) $(TOOLS)
 	@mkdir -p $(COLLECTION)
 	@for part in bin galaxy.yml meta playbooks plugins roles README.md; do ln -sfn ../../../../../$$part $(COLLECTION)/$$part; done
+
+## Forms a cluster in the lab with playbooks/cluster.yml, shows its nodes, and takes it down.
+demo: collection
+	@scripts/demo
 
 ## Writes the collection's tarball, the program, and a plain module under each name.
 build: $(BINARY) $(TOOLS)
@@ -42,3 +46,5 @@ $(TOOLS): requirements-dev.txt
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --requirement requirements-dev.txt
 	touch $@
+
+include $(wildcard make/*.mk)

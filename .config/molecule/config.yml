@@ -16,8 +16,17 @@ ansible:
         - --inventory=${MOLECULE_PROJECT_DIRECTORY}/lab/inventory.yml
         - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory.yml
   playbooks:
+    converge: ${MOLECULE_PROJECT_DIRECTORY}/playbooks/cluster.yml
     create: ${MOLECULE_PROJECT_DIRECTORY}/molecule/shared/create.yml
     destroy: ${MOLECULE_PROJECT_DIRECTORY}/molecule/shared/destroy.yml
+
+# Plain pytest files, in order: each goes on with the cluster that the one before has left.
+verifier:
+  name: testinfra
+  options:
+    exitfirst: true
+    verbose: true
+    durations: "5"
 
 scenario:
   create_sequence: [create]

@@ -1,0 +1,42 @@
+# `make test`, and its parts. Whatever can dial runs under scripts/isolated; downloads come before.
+
+SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
+LAB_VERSIONS := 1.34.3 1.31.4
+SHELL_SCRIPTS = .ci/run $(shell grep -lE '^\#!.*sh$$' scripts/*) $(shell find lab plugins roles tests molecule -name '*.sh')
+
+.PHONY: test lint test-rust test-modules test-collection test-lab
+
+## Sets everything up and runs every check.
+test: lint test-rust test-modules test-collection test-lab
+	@[[ $$EUID -eq 0 ]] || echo "Left out, for want of root: the Molecule scenarios ($(SCENARIOS)), and the tests listed above as skipped."
+
+lint: collection
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	ruff format --check
+	ruff check
+	mypy
+	shellcheck $(SHELL_SCRIPTS)
+	ansible-lint </dev/null
+	@for module in $$($(BINARY) --list); do \
+		$(BINARY) $$module --stub | cmp - plugins/modules/$$module.py || { echo "Run 'make stubs'."; exit 1; }; \
+	done
+
+test-rust:
+	cargo test --locked --workspace --quiet
+
+test-modules: collection
+	for version in 1.31.4 1.32.3 1.33.4 1.34.3; do python -m lab binaries $$version; done
+	python -m lab binaries etcd || [[ $$EUID -ne 0 ]]
+	scripts/isolated pytest --quiet tests/modules tests/project
+
+test-collection: collection collection-test-tools
+	scripts/isolated pytest --quiet tests/collection
+
+## One scenario: make test-lab SCENARIOS=default
+test-lab: collection
+ifeq ($(shell id -u),0)
+	for version in $(LAB_VERSIONS); do python -m lab prepare --kubernetes $$version; done
+	trap 'python -m lab down' EXIT; \
+	for scenario in $(SCENARIOS); do scripts/isolated molecule test --scenario-name $$scenario </dev/null; done
+endif

@@ -1,0 +1,1 @@
+../../examples/kubeadm/inventory.yml

@@ -1,0 +1,117 @@
+---
+argument_specs:
+  main:
+    short_description: Bring a cluster in line with the inventory
+    description:
+      - Asks every host what it is, makes one plan, and then founds, joins or mends. Needs C(become), and a play over
+        both groups with the linear strategy.
+      - Addresses come from Kubespray's inventory variables, such as C(ip), C(kube_apiserver_bind_address) and
+        C(loadbalancer_apiserver). See M(kubejoin.cluster.kube_discovery_address).
+      - The variables of the role C(kubejoin.cluster.prepare) apply too.
+    options:
+      kubejoin_mode:
+        description: V(cluster) does everything, V(scale) only adds hosts, and V(repair) only mends members.
+        type: str
+        choices: [cluster, scale, repair]
+        default: cluster
+      kubejoin_control_plane_group:
+        description: The control planes' group. By default C(kube_control_plane), or else C(kube-master).
+        type: str
+      kubejoin_worker_group:
+        description: The workers' group. By default C(kube_node), or else C(kube-node).
+        type: str
+      kube_version:
+        description: The Kubernetes release of new hosts and of a new cluster. Members are not upgraded.
+        type: str
+        default: 1.34.3
+      bin_dir:
+        description: The folder of the Kubernetes programs on the hosts.
+        type: str
+        default: /usr/local/bin
+      cluster_name:
+        description: A new cluster's name.
+        type: str
+        default: cluster.local
+      dns_domain:
+        description: A new cluster's DNS domain. By default O(cluster_name).
+        type: str
+      kube_pods_subnet:
+        description: A new cluster's pod network, or one for each IP family, separated by a comma.
+        type: str
+        default: 10.233.64.0/18
+      kube_service_addresses:
+        description: A new cluster's Service network, or one for each IP family, separated by a comma.
+        type: str
+        default: 10.233.0.0/18
+      kube_image_repo:
+        description: Where a new cluster's images come from. By default kubeadm's own repository.
+        type: str
+      kube_override_hostname:
+        description: The Node's name. By default the inventory name.
+        type: str
+      supplementary_addresses_in_ssl_keys:
+        description: Names for a new cluster's API certificates, besides the inventory's addresses.
+        type: list
+        elements: str
+        default: []
+      cri_socket:
+        description: The container runtime's socket. By default kubeadm finds it.
+        type: str
+      kubeadm_patches_dir:
+        description: The folder of kubeadm patches on the hosts. Pass it to C(kubeadm upgrade) too.
+        type: str
+        default: /etc/kubernetes/patches
+      kubeadm_init_phases_skip:
+        description: Phases of C(kubeadm init) to leave out, such as V(addon/kube-proxy).
+        type: list
+        elements: str
+        default: []
+      kubejoin_kubeadm_overrides:
+        description: Further kubeadm settings, under their kind, such as C(ClusterConfiguration). Mappings merge and lists add up.
+        type: dict
+        default: {}
+      kubejoin_prepare:
+        description: Whether to install what a new host lacks.
+        type: bool
+        default: true
+      kubejoin_prefer:
+        description: What a join tries first when there is a shared endpoint.
+        type: str
+        choices: [load_balancer, control_plane]
+        default: load_balancer
+      kubejoin_network_manifest:
+        description: A network plugin's manifest, as a file on the controller or a URL. It is applied where it differs from the cluster.
+        type: str
+        default: ""
+      kubejoin_kubeconfig:
+        description:
+          - Where the administrator's kubeconfig goes on the controller. Empty for nowhere.
+          - By default C(artifacts/admin.conf) beside the inventory.
+        type: str
+      kubejoin_batch_size:
+        description: How many workers are joined or mended, and how many kube-proxy pods are restarted, at a time.
+        type: int
+        default: 20
+      kubejoin_probe_timeout:
+        description: The seconds to wait for an answer from a server that should be up.
+        type: float
+        default: 10
+      kubejoin_wait_timeout:
+        description: The seconds to wait for a control plane or a Node to become ready.
+        type: float
+        default: 240
+      kubejoin_ca_cert_hash:
+        description: The pins (C(sha256:...)) of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
+        type: list
+        elements: str
+        default: []
+      kubejoin_rejoin:
+        description: The hosts that may be reset and joined again, if they are half joined, orphaned or locked out. A complete member never is.
+        type: list
+        elements: str
+        default: []
+      kubejoin_remove_etcd_members:
+        description: The names or IDs of dead etcd members that may be removed.
+        type: list
+        elements: str
+        default: []

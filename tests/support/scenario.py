@@ -1,0 +1,172 @@
+"""Drives the lab and the playbooks from a Molecule scenario's tests."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from lab import nodes
+from lab.machine import LabError, run
+from lab.topology import node_named
+
+ROOT = Path(__file__).resolve().parents[2]
+PATIENCE_SECONDS = 180
+
+
+def lab(*words):
+    return run("env", "-C", ROOT, sys.executable, "-m", "lab", *words)
+
+
+def on(node, *command, stdin=""):
+    return nodes.run_in(node_named(node), *command, stdin=stdin)
+
+
+def module(node, module_name, **arguments):
+    """Run a module on a node, with no Ansible in between."""
+    program = nodes.file_system(node_named(node)) / "usr/local/bin/kubejoin"
+    if not program.exists():
+        run("cp", ROOT / "bin" / f"kubejoin-{os.uname().machine}", program)
+    return json.loads(on(node, "sh", "-c", f"kubejoin {module_name} || true", stdin=json.dumps(arguments)))
+
+
+def server_in(node, path="/etc/kubernetes/kubelet.conf"):
+    return yaml.safe_load(on(node, "cat", path))["clusters"][0]["cluster"]["server"]
+
+
+def fingerprint(node, *folders):
+    """The files in those folders, and when the kubelet started."""
+    files = on(node, "find", *(folders or ["/etc/kubernetes"]), "-type", "f", "-printf", "%p %T@ %s\n")
+    return sorted(files.splitlines()), on(node, "systemctl", "show", "kubelet", "-p", "InvocationID")
+
+
+def eventually(look):
+    """Return the first true answer."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            if answer := look():
+                return answer
+        except LabError as error:
+            answer = error
+        assert time.monotonic() < deadline, f"still {answer!r}"
+        time.sleep(0.5)
+
+
+@dataclass
+class Api:
+    """The cluster, as kubectl on one node sees it at one server."""
+
+    node: str
+    server: str
+    kubeconfig: str = "/etc/kubernetes/admin.conf"
+
+    def kubectl(self, *words, stdin=""):
+        options = f"--kubeconfig={self.kubeconfig}", f"--server={self.server}", "--request-timeout=10s"
+        return on(self.node, "kubectl", *options, *words, stdin=stdin)
+
+    def get(self, *words):
+        return json.loads(eventually(lambda: self.kubectl("get", "--output=json", *words)))
+
+    def uid(self, *words):
+        return self.get(*words)["metadata"]["uid"]
+
+    def ready_nodes(self):
+        return {
+            node["metadata"]["name"]
+            for node in self.get("nodes")["items"]
+            if any(c["type"] == "Ready" and c["status"] == "True" for c in node["status"]["conditions"])
+        }
+
+    def await_heartbeats(self, node, count=2):
+        """A Node's status can be stale. Its lease shows that the kubelet is in touch now."""
+        seen = set()
+
+        def has_beaten():
+            seen.add(self.get("lease", node, "--namespace=kube-node-lease")["spec"]["renewTime"])
+            return len(seen) > count
+
+        eventually(has_beaten)
+
+    def can_write(self):
+        """Only an etcd with a quorum lets this through."""
+        return eventually(lambda: self.kubectl("annotate", "ns", "default", "--overwrite", f"at={time.time()}"))
+
+    def run_pod(self, name, node):
+        images = on(node, "ctr", "--namespace=k8s.io", "images", "list", "--quiet").split()
+        pause = next(image for image in images if "/pause:" in image)
+        spec = {"nodeName": node, "containers": [{"name": name, "image": pause}]}
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
+        eventually(lambda: self.kubectl("apply", "-f", "-", stdin=json.dumps(pod)))
+        eventually(lambda: self.get("pod", name)["status"]["phase"] == "Running")
+
+    def container_of(self, pod):
+        status = self.get("pod", pod)["status"]["containerStatuses"][0]
+        return status["containerID"], status["restartCount"], list(status["state"])
+
+
+@dataclass(repr=False)
+class Play:
+    """What ansible-playbook printed."""
+
+    status: int
+    output: str
+
+    def _hosts_with(self, *counters):
+        recap = re.findall(r"^(\S+) +: (ok=.*)$", self.output, re.MULTILINE)
+        assert recap, self.output
+        return {host for host, counts in recap if any(f"{name}=0" not in counts for name in counters)}
+
+    @property
+    def changed(self):
+        return self._hosts_with("changed")
+
+    @property
+    def failed(self):
+        return self._hosts_with("failed", "unreachable")
+
+    def says(self, words):
+        """Ansible wraps long lines."""
+        return words in " ".join(self.output.split())
+
+
+def play(playbook, *words, inventories=("inventory.yml",), failing=(), **variables):
+    """Run a playbook on the scenario's inventories, and expect exactly the hosts `failing` to fail."""
+    scenario = Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"])
+    paths = [ROOT / "lab/inventory.yml", *(scenario / name for name in inventories)]
+    ended = subprocess.run(
+        [
+            Path(sys.executable).with_name("ansible-playbook"),
+            *(f"--inventory={path}" for path in paths),
+            *(f"--extra-vars={name}={value}" for name, value in variables.items()),
+            *words,
+            f"playbooks/{playbook}.yml",
+        ],
+        cwd=ROOT,
+        env={**os.environ, "ANSIBLE_CONFIG": "ansible.cfg", "ANSIBLE_FORCE_COLOR": "0", "ANSIBLE_NOCOLOR": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    print(ended.stdout)
+    result = Play(ended.returncode, ended.stdout)
+    assert result.failed == set(failing)
+    assert bool(result.status) == bool(failing)
+    return result
+
+
+def etcd_members(node):
+    """Each member's name, with whether it is a healthy voter."""
+    members = module(node, "kube_etcd_member")["members"]
+    return {member["name"]: member["healthy"] and not member["learner"] for member in members}
+
+
+def join_secrets(api):
+    return [secret["metadata"]["name"] for secret in api.get("secrets", "--namespace=kube-system")["items"]]
