@@ -33,9 +33,7 @@ def _up(arguments: Arguments) -> None:
     version = binaries.parse_version(arguments.kubernetes)
     lifecycle.up(
         [
-            lifecycle.Order(
-                node_named(word.removesuffix(":bare")), version, word.endswith(":bare")
-            )
+            lifecycle.Order(node_named(word.removesuffix(":bare")), version, word.endswith(":bare"))
             for word in arguments.nodes
         ]
     )
@@ -93,14 +91,10 @@ def _status(_: Arguments) -> None:
     for order in orders:
         node = order.node
         power = "running" if nodes.is_running(node) else "off"
-        detail = (
-            f"Kubernetes {order.version}, booted {'bare' if order.bare else 'prepared'}"
-        )
+        detail = f"Kubernetes {order.version}, booted {'bare' if order.bare else 'prepared'}"
         if node == BALANCER:
             detail = f"VIP {VIP} {'alive' if power == 'running' and balancer.holds_vip() else 'dead'}"
-        print(
-            f"{node.name:4} {power:8} {node.cluster_address}  {node.outer_address}  {detail}"
-        )
+        print(f"{node.name:4} {power:8} {node.cluster_address}  {node.outer_address}  {detail}")
 
 
 def _require_lab() -> None:
@@ -109,25 +103,19 @@ def _require_lab() -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="python -m lab", description="See docs/lab.md."
-    )
+    parser = argparse.ArgumentParser(prog="python -m lab", description="See docs/lab.md.")
     verbs = parser.add_subparsers(required=True, metavar="VERB")
 
     def verb(handler: Callable[[Arguments], None]) -> argparse.ArgumentParser:
         summary = handler.__doc__
-        options = verbs.add_parser(
-            handler.__name__[1:], help=summary, description=summary
-        )
+        options = verbs.add_parser(handler.__name__[1:], help=summary, description=summary)
         options.set_defaults(handler=handler)
         return options
 
     verb(_binaries).add_argument("version", metavar="VERSION|etcd")
     prepare, up = verb(_prepare), verb(_up)
     for options in (prepare, up):
-        options.add_argument(
-            "--kubernetes", default=binaries.DEFAULT_VERSION, metavar="VERSION"
-        )
+        options.add_argument("--kubernetes", default=binaries.DEFAULT_VERSION, metavar="VERSION")
     up.add_argument("nodes", nargs="+", metavar="NODE[:bare]")
     verb(_down)
     verb(_status)
@@ -147,9 +135,7 @@ def main() -> int:
     handler = arguments.handler
     try:
         if handler is not _binaries and not is_root():
-            raise LabError(
-                "this needs root, because nodes are made of namespaces and cgroups"
-            )
+            raise LabError("this needs root, because nodes are made of namespaces and cgroups")
         if handler in {_prepare, _up, _down, _kill, _wipe}:
             # Files made here end up in nodes, where other users must read them.
             os.umask(0o022)

@@ -59,9 +59,7 @@ def set_up() -> None:
     )
     nodes.run_in(BALANCER, "tee", "/etc/haproxy/haproxy.cfg", stdin=HAPROXY + servers)
     nodes.run_in(BALANCER, "tee", "/etc/keepalived/keepalived.conf", stdin=KEEPALIVED)
-    nodes.run_in(
-        BALANCER, "systemctl", "start", "release-server", "haproxy", "keepalived"
-    )
+    nodes.run_in(BALANCER, "systemctl", "start", "release-server", "haproxy", "keepalived")
     _wait_until(holds_vip, f"keepalived did not take {VIP}")
 
 
@@ -87,9 +85,7 @@ def holds_vip() -> bool:
 
 def _has_checked_every_server() -> bool:
     # Until its first check, a server counts as up and its check status reads INI.
-    return "INI," not in nodes.run_in(
-        BALANCER, "curl", "--silent", f"http://{STATS}/;csv"
-    )
+    return "INI," not in nodes.run_in(BALANCER, "curl", "--silent", f"http://{STATS}/;csv")
 
 
 def _wait_until(condition: Callable[[], bool], failure: str) -> None:

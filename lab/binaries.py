@@ -31,9 +31,7 @@ ETCD_IMAGE_TAG = "3.5.16-0"
 def parse_version(text: str) -> str:
     """Return a Kubernetes version without its optional `v`."""
     if not re.fullmatch(r"v?\d+\.\d+\.\d+", text):
-        raise LabError(
-            f"{text!r} is not a Kubernetes version such as {DEFAULT_VERSION}"
-        )
+        raise LabError(f"{text!r} is not a Kubernetes version such as {DEFAULT_VERSION}")
     return text.removeprefix("v")
 
 
@@ -101,11 +99,7 @@ async def _install_from_conda_forge(specs: list[str], scratch: Path) -> Path:
             gateway=rattler.Gateway(cache_dir=cache.ROOT / "conda-index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
-        await rattler.install(
-            records, prefix, cache_dir=scratch / "packages", show_progress=False
-        )
+        await rattler.install(records, prefix, cache_dir=scratch / "packages", show_progress=False)
     except Exception as error:  # rattler's errors share no narrower base class.
-        raise LabError(
-            f"cannot fetch {', '.join(specs)} from conda-forge: {error}"
-        ) from error
+        raise LabError(f"cannot fetch {', '.join(specs)} from conda-forge: {error}") from error
     return prefix

@@ -11,9 +11,7 @@ from lab.machine import locked, report
 ROOT = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kubejoin"
 
 
-def cached(
-    name: str, inputs: Iterable[str | Path], build: Callable[[Path], None]
-) -> Path:
+def cached(name: str, inputs: Iterable[str | Path], build: Callable[[Path], None]) -> Path:
     """Return the entry for these inputs, calling `build` on an empty folder if there is none.
 
     A path counts by its content. To depend on another entry, pass that entry's name.

@@ -51,9 +51,7 @@ def _parents() -> list[Path]:
     parents = []
     for line in Path("/proc/self/cgroup").read_text().splitlines():
         _, controllers, path = line.split(":", 2)
-        parents.append(
-            MOUNT / (controllers.removeprefix("name=") or "unified") / path[1:]
-        )
+        parents.append(MOUNT / (controllers.removeprefix("name=") or "unified") / path[1:])
     return [parent for parent in parents if parent.is_dir()]
 
 

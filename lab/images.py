@@ -36,18 +36,13 @@ def archive(version: str) -> Path:
             layout = _Layout(tar)
             shell = layout.add_layer({"bin/busybox": root / "bin/busybox"})
             for tag in PAUSE_TAGS:
-                layout.add_image(
-                    f"pause:{tag}", [shell], "/bin/busybox", "sh", "-c", PAUSE_SCRIPT
-                )
+                layout.add_image(f"pause:{tag}", [shell], "/bin/busybox", "sh", "-c", PAUSE_SCRIPT)
             base = layout.add_layer(_nft_and_libraries(root))
             for name in binaries.COMPONENTS:
                 program = layout.add_layer({f"usr/local/bin/{name}": kubernetes / name})
                 layout.add_image(f"{name}:v{version}", [base, program])
             programs = layout.add_layer(
-                {
-                    f"usr/local/bin/{name}": etcd / name
-                    for name in binaries.ETCD_PROGRAMS
-                }
+                {f"usr/local/bin/{name}": etcd / name for name in binaries.ETCD_PROGRAMS}
             )
             layout.add_image(f"etcd:{binaries.ETCD_IMAGE_TAG}", [base, programs])
             layout.finish()
@@ -64,9 +59,7 @@ def _nft_and_libraries(root: Path) -> dict[str, Path]:
     paths += [str(libraries / name) for name in C_LIBRARIES]
     # Links are resolved inside the root: an absolute one would lead to the machine's files.
     targets = run("chroot", root, "realpath", *paths).split()
-    return {
-        path[1:]: root / target[1:] for path, target in zip(paths, targets, strict=True)
-    }
+    return {path[1:]: root / target[1:] for path, target in zip(paths, targets, strict=True)}
 
 
 class _Layout:

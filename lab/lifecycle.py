@@ -96,6 +96,4 @@ def _boot(order: Order) -> None:
         return
     snapshot = prepared.snapshot(order.version)
     # A bare node gets the images too, since there is no registry to pull them from.
-    nodes.boot(
-        order.node, [] if order.bare else [snapshot.layer], snapshot.containerd_state
-    )
+    nodes.boot(order.node, [] if order.bare else [snapshot.layer], snapshot.containerd_state)

@@ -33,9 +33,7 @@ def report(message: str) -> None:
     print(f"lab: {message}", file=sys.stderr, flush=True)
 
 
-def run(
-    *command: str | Path, stdin: str = "", env: Mapping[str, str] | None = None
-) -> str:
+def run(*command: str | Path, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
     """Return a command's output, or raise an error that quotes its end."""
     words = [str(word) for word in command]
     result = subprocess.run(
@@ -48,9 +46,7 @@ def run(
     )
     if result.returncode != 0:
         output = (result.stdout[-3000:] + result.stderr[-3000:]).strip()
-        raise LabError(
-            f"`{shlex.join(words)}` exited with {result.returncode}:\n{output}"
-        )
+        raise LabError(f"`{shlex.join(words)}` exited with {result.returncode}:\n{output}")
     return result.stdout
 
 

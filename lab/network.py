@@ -94,9 +94,7 @@ def unblock(node: Node, address: str) -> None:
 
 
 def _blocked_elements(node: Node, address: str) -> str:
-    pairs = (
-        f'"{_port(node, index)}" . {address}' for index in range(len(node.addresses))
-    )
+    pairs = (f'"{_port(node, index)}" . {address}' for index in range(len(node.addresses)))
     return f"element bridge lab blocked {{ {', '.join(pairs)} }}"
 
 

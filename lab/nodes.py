@@ -25,9 +25,7 @@ def disk(node: Node) -> Path:
     return DISKS / node.name
 
 
-def boot(
-    node: Node, layers: Sequence[Path] = (), containerd_state: Path | None = None
-) -> None:
+def boot(node: Node, layers: Sequence[Path] = (), containerd_state: Path | None = None) -> None:
     """Boot a blank node from Debian plus `layers`, topmost first, and wait for its services."""
     power_off(node)
     discard_disk(node)

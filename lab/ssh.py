@@ -30,9 +30,7 @@ def install() -> None:
     if COMMAND.exists():
         return
     SOCKETS.mkdir(mode=0o700, parents=True, exist_ok=True)
-    hosts = [
-        f"Host {n.name}\n    HostName {n.cluster_address}\n" for n in [*NODES, TEMPLATE]
-    ]
+    hosts = [f"Host {n.name}\n    HostName {n.cluster_address}\n" for n in [*NODES, TEMPLATE]]
     common = COMMON_SETTINGS.format(key=rootfs.settings() / rootfs.SSH_KEY)
     (STATE / "ssh_config").write_text("".join([*hosts, common]))
     shutil.copy(SCRIPTS / "ssh.sh", COMMAND)

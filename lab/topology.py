@@ -44,9 +44,7 @@ class Node:
         return NAMESPACE_PREFIX + self.name
 
 
-CONTROL_PLANES = [
-    Node(f"cp{n + 1}", 11 + n, f"203.0.113.{16 * n}/28") for n in range(4)
-]
+CONTROL_PLANES = [Node(f"cp{n + 1}", 11 + n, f"203.0.113.{16 * n}/28") for n in range(4)]
 WORKERS = [Node(f"w{n + 1}", 21 + n, f"203.0.113.{64 + 16 * n}/28") for n in range(4)]
 BALANCER = Node("lb", 10)
 # Runs only while the layer of prepared nodes is being made.
@@ -59,6 +57,4 @@ def node_named(name: str) -> Node:
     for node in NODES:
         if node.name == name:
             return node
-    raise LabError(
-        f"no node is called {name!r}; choose from {', '.join(n.name for n in NODES)}"
-    )
+    raise LabError(f"no node is called {name!r}; choose from {', '.join(n.name for n in NODES)}")

@@ -245,6 +245,11 @@ servers:
   returned: success
   description:
   - The single control planes, live ones first.
+candidates:
+  type: list
+  returned: success
+  description:
+  - 'The inventory''s shared endpoint and its control planes: the C(servers) for C(kube_node_info).'
 ca_cert_hash:
   type: list
   returned: success

@@ -117,6 +117,11 @@ unfinished:
   returned: when it applies
   description:
   - C(init) or C(join), if the roles began one here and did not see it through.
+restart_pending:
+  type: bool
+  returned: when it applies
+  description:
+  - Whether the roles repointed its kubelet and were stopped before they restarted it.
 kubeconfigs:
   type: list
   returned: when it applies
@@ -266,6 +271,11 @@ etcd_not_checked:
   returned: when it applies
   description:
   - On a control plane without C(etcd_members), why they were not checked.
+etcd_uncertified_sources:
+  type: dict
+  returned: when it applies
+  description:
+  - On a control plane with stacked etcd, those of C(servers) that it reaches from an address which its etcd peer certificate lacks, each with that address.
 """
 
 ARGUMENT_SPEC = r"""

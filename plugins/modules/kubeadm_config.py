@@ -300,6 +300,11 @@ endpoint:
   returned: when it applies
   description:
   - For C(init), the new cluster's endpoint.
+etcd_peer_config:
+  type: str
+  returned: when it applies
+  description:
+  - For a control plane that reaches others from an address which it does not advertise, a configuration for C(kubeadm init phase certs etcd-peer). Without that certificate, the other members of etcd would turn it away.
 files:
   type: list
   returned: success

@@ -21,7 +21,14 @@ CLUSTER_VARIABLES = (
     "loadbalancer_apiserver",
     "loadbalancer_apiserver_localhost",
 )
-HOST_VARIABLES = ("access_ip", "access_ip6", "ip", "ip6", "kube_apiserver_bind_address", "kube_apiserver_port")
+HOST_VARIABLES = (
+    "access_ip",
+    "access_ip6",
+    "ip",
+    "ip6",
+    "kube_apiserver_bind_address",
+    "kube_apiserver_port",
+)
 DEFAULT_ROUTE_FACTS = ("default_ipv4", "default_ipv6")
 USUAL_GROUPS = {
     "control_plane_group": ("kube_control_plane", "kube-master"),
@@ -37,7 +44,9 @@ def fill(module: str, given: Mapping[str, Any], task_vars: Mapping[str, Any]) ->
         return arguments
     hosts = _Hosts(task_vars, arguments)
     node = task_vars["inventory_hostname"]
-    arguments.update(hosts.variables(node, [name for name in CLUSTER_VARIABLES if _is_unset(given.get(name))]))
+    arguments.update(
+        hosts.variables(node, [name for name in CLUSTER_VARIABLES if _is_unset(given.get(name))])
+    )
     sources = {
         "node": lambda: node,
         "control_planes": lambda: [hosts.addresses(name) for name in hosts.group("control_plane_group")],

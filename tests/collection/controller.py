@@ -17,7 +17,9 @@ from tests.collection.ssh_host import PATIENCE
 
 ROOT = Path(__file__).resolve().parents[2]
 OWN_TOOLS = Path(sys.executable).parent
-SSH_ARGUMENTS = "-F none -C -o ControlMaster=auto -o ControlPersist=600 -o UserKnownHostsFile=/dev/null -o LogLevel=error"
+SSH_ARGUMENTS = (
+    "-F none -C -o ControlMaster=auto -o ControlPersist=600 -o UserKnownHostsFile=/dev/null -o LogLevel=error"
+)
 
 Json = dict[str, Any]
 
@@ -108,7 +110,9 @@ class Controller:
                 )
             finally:
                 for socket in Path(sockets).iterdir():
-                    subprocess.run(["ssh", "-F", "none", "-S", socket, "-O", "exit", "_"], capture_output=True)
+                    subprocess.run(
+                        ["ssh", "-F", "none", "-S", socket, "-O", "exit", "_"], capture_output=True
+                    )
             output.seek(0)
             return ended.returncode, output.read()
 

@@ -95,7 +95,9 @@ class Api:
 
     def can_write(self):
         """Only an etcd with a quorum lets this through."""
-        return eventually(lambda: self.kubectl("annotate", "ns", "default", "--overwrite", f"at={time.time()}"))
+        return eventually(
+            lambda: self.kubectl("annotate", "ns", "default", "--overwrite", f"at={time.time()}")
+        )
 
     def run_pod(self, name, node):
         images = on(node, "ctr", "--namespace=k8s.io", "images", "list", "--quiet").split()
@@ -148,7 +150,12 @@ def play(playbook, *words, inventories=("inventory.yml",), failing=(), **variabl
             f"playbooks/{playbook}.yml",
         ],
         cwd=ROOT,
-        env={**os.environ, "ANSIBLE_CONFIG": "ansible.cfg", "ANSIBLE_FORCE_COLOR": "0", "ANSIBLE_NOCOLOR": "1"},
+        env={
+            **os.environ,
+            "ANSIBLE_CONFIG": "ansible.cfg",
+            "ANSIBLE_FORCE_COLOR": "0",
+            "ANSIBLE_NOCOLOR": "1",
+        },
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -14,6 +14,7 @@ pub mod kubeconfig;
 pub mod membership;
 pub mod pki;
 pub mod plan;
+pub mod preflight;
 pub mod repoint;
 pub mod selection;
 pub mod token;

@@ -11,6 +11,7 @@ pub mod kube_proxy;
 pub mod kubeconfig;
 pub mod node;
 pub mod poll;
+pub mod preflight;
 pub mod race;
 pub mod system;
 mod tls;

@@ -45,7 +45,11 @@ def test_without_consent_the_stale_member_is_named_and_no_second_cluster_starts(
 
 
 def test_that_run_moved_the_endpoint_and_repointed_the_worker(before):
-    for namespace, name in ("kube-public", "cluster-info"), ("kube-system", "kubeadm-config"), ("kube-system", "kube-proxy"):
+    for namespace, name in (
+        ("kube-public", "cluster-info"),
+        ("kube-system", "kubeadm-config"),
+        ("kube-system", "kube-proxy"),
+    ):
         data = str(api.get("configmap", name, f"--namespace={namespace}")["data"])
         assert "198.51.100.212:6443" in data
         assert "198.51.100.11:6443" not in data

@@ -13,7 +13,9 @@ def test_every_node_is_ready_and_uses_the_vip():
 
 
 def test_a_bind_address_is_advertised_and_the_node_keeps_its_ip():
-    assert "198.51.100.12" in {entry["addresses"][0] for entry in api.get("endpointslice", "kubernetes")["endpoints"]}
+    assert "198.51.100.12" in {
+        entry["addresses"][0] for entry in api.get("endpointslice", "kubernetes")["endpoints"]
+    }
     assert api.get("node", "cp2")["status"]["addresses"][0]["address"] == "198.51.100.212"
 
 

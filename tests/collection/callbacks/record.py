@@ -33,7 +33,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
     def v2_runner_on_unreachable(self, result: object) -> None:
         self._record(result, "unreachable")
 
-    def _record(self, result: Any, outcome: str) -> None:  # noqa: ANN401
+    def _record(self, result: Any, outcome: str) -> None:
         # The names lost their underscore in ansible-core 2.19.
         prefix = "" if hasattr(result, "result") else "_"
         task, host, content = (getattr(result, prefix + name) for name in ("task", "host", "result"))

@@ -1,0 +1,1 @@
+//! Judges what a walk along the path of a join has seen.

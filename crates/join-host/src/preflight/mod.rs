@@ -1,0 +1,1 @@
+//! Walks the path that a join will take, and changes nothing.
