@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from support import pki
-from support.program import RELEASE_BINARY, execute
+from support.program import RELEASE_BINARY, execute, result_of
 from support.servers import dead_url
 
 MAX_BINARY_BYTES = 4_500_000
@@ -26,6 +26,13 @@ print(os.wait3(0)[2].ru_maxrss * 1024, file=sys.stderr)
 
 def test_binary_size():
     assert RELEASE_BINARY.stat().st_size <= MAX_BINARY_BYTES
+
+
+@pytest.mark.parametrize("variable", ["RUST_BACKTRACE", "RUST_LIB_BACKTRACE"])
+def test_an_error_needs_no_unwind_tables(variable):
+    options = json.dumps({"url": dead_url(), "timeout": 0.2})
+    process = execute(RELEASE_BINARY, "wait_apiserver", stdin=options, env={variable: "1"})
+    assert result_of(process)["reason"] == "refused"
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def on(node, *command, stdin=""):
     return nodes.run_in(node_named(node), *command, stdin=stdin)
 
 
-def module(node, module_name, **arguments):
+def module(node, module_name, /, **arguments):
     """Run a module on a node, with no Ansible in between."""
     program = nodes.file_system(node_named(node)) / "usr/local/bin/kubejoin"
     if not program.exists():

@@ -5,6 +5,7 @@ use std::io::Write;
 use ansible_module::Failure;
 
 pub fn prepare() {
+    take_no_backtraces();
     use_only_built_in_resolvers();
     std::panic::set_hook(Box::new(|panic| {
         // A panic's own text may quote its input, so only its place is told.
@@ -14,6 +15,14 @@ pub fn prepare() {
         let _ = writeln!(std::io::stdout(), "{}", failure.into_result());
         std::process::exit(1);
     }));
+}
+
+/// With `RUST_BACKTRACE` in the host's environment every error would take one, and a release has no
+/// tables to take it from (see `build.rs`).
+#[expect(unsafe_code, reason = "the environment is the only switch")]
+fn take_no_backtraces() {
+    // SAFETY: no other thread exists yet.
+    unsafe { std::env::set_var("RUST_LIB_BACKTRACE", "0") };
 }
 
 /// A static glibc still loads the host's name-service libraries, and crashes on those of another
