@@ -1,8 +1,8 @@
 # What tests/collection needs before it enters a namespace with no network.
-ANSIBLE_VERSIONS := 2.16.20 2.18.19 2.22.0
+
+# The oldest version, Kubespray's, and the newest. requirements-dev.txt pins a fourth.
+export ANSIBLE_VERSIONS := 2.16.20 2.18.19 2.22.0
 ANSIBLE_RUNNER_VERSION := 2.4.3
-# The one version of Python that all of them support.
-ANSIBLE_PYTHON := .build/python-3.12
 
 .PHONY: collection-test-tools
 
@@ -11,11 +11,9 @@ collection-test-tools: $(ANSIBLE_VERSIONS:%=.build/ansible-%/installed) | $(TOOL
 	.venv/bin/python -m tests.collection.tools host
 	cargo fetch --locked --quiet
 
-$(ANSIBLE_PYTHON)/installed: | $(TOOLS)
-	.venv/bin/python -m tests.collection.tools conda $(@D) 'python 3.12.*'
-	touch $@
-
-.build/ansible-%/installed: $(ANSIBLE_PYTHON)/installed
-	$(ANSIBLE_PYTHON)/bin/python -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check ansible-core==$* ansible-runner==$(ANSIBLE_RUNNER_VERSION)
+# No one version of Python suits them all.
+.build/ansible-%/installed: | $(TOOLS)
+	.venv/bin/python -m tests.collection.tools conda $(@D) pip 'python $(if $(filter 2.16.%,$*),3.12,3.13).*'
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --root-user-action ignore \
+	    ansible-core==$* ansible-runner==$(ANSIBLE_RUNNER_VERSION)
 	touch $@

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -47,7 +47,7 @@ def fill(module: str, given: Mapping[str, Any], task_vars: Mapping[str, Any]) ->
     arguments.update(
         hosts.variables(node, [name for name in CLUSTER_VARIABLES if _is_unset(given.get(name))])
     )
-    sources = {
+    sources: dict[str, Callable[[], object]] = {
         "node": lambda: node,
         "control_planes": lambda: [hosts.addresses(name) for name in hosts.group("control_plane_group")],
     }
@@ -116,4 +116,7 @@ def _plain(value: object) -> object:
     """Evaluate what Ansible evaluates lazily, and raise on what is undefined."""
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
+    # Before ansible-core 2.19, `hostvars` hands back a template that it cannot evaluate.
+    if isinstance(value, str) and "{{" in value:
+        raise AnsibleError(f"something in {value} is undefined")
     return value if value is None or isinstance(value, (bool, int, float)) else str(value)

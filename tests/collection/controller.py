@@ -33,7 +33,7 @@ def copy_collection(folder: Path) -> Path:
     return folder
 
 
-def task(name: str, module: str, arguments: Json | None = None, **keywords: object) -> Json:
+def task(name: str, module: str, arguments: Json | str | None = None, **keywords: object) -> Json:
     """Return a task. A module's name without dots is one of the collection's."""
     return {"name": name, module if "." in module else f"kubejoin.cluster.{module}": arguments, **keywords}
 
@@ -60,6 +60,10 @@ class Run:
         results = self.results(name)
         assert host in results if host else len(results) == 1, self.output[-4000:]
         return results[host or next(iter(results))]
+
+    def output_of(self, name: str) -> str:
+        """Return what was printed during a task."""
+        return self.output.partition(f"TASK [{name}]")[2].partition("\nTASK [")[0]
 
     def ok(self, name: str, host: str | None = None) -> Json:
         """Return a result that must be a success."""

@@ -1,4 +1,4 @@
-"""A managed host: sshd on loopback, in a throwaway overlay of Debian, in mount and PID namespaces of its own."""
+"""A managed host: sshd on loopback, in a throwaway overlay of Debian, with its own mounts and processes."""
 
 import socket
 import subprocess

@@ -1,6 +1,7 @@
 """Fetches what these tests and `make release` need. The rules in make/ call it while there is a network."""
 
 import asyncio
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -48,6 +49,8 @@ def main() -> None:
                 host_root()
         case ["conda", prefix, *specs]:
             install_from_conda_forge(Path(prefix).resolve(), specs)
+            # rattler's threads can crash the interpreter while it shuts down.
+            os._exit(0)
         case _:
             sys.exit("usage: tools host | conda PREFIX SPEC...")
 

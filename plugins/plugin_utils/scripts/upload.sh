@@ -5,6 +5,7 @@ umask 077
 trap 'rm -f "$draft"' EXIT
 
 # On a noexec mount, no file counts as executable.
+# shellcheck disable=SC2329 # each_folder calls it
 start_draft_in() {
     folder=$1
     mkdir -p "$folder" && is_private "$folder" && draft=$(mktemp "$folder/.draft.XXXXXX") &&
