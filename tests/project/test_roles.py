@@ -1,0 +1,35 @@
+"""Defaults are written in several files, which must agree."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROLES = Path(__file__).resolve().parents[2] / "roles"
+WITH_DEFAULTS = sorted(path.parents[1].name for path in ROLES.glob("*/defaults/main.yml"))
+
+
+def defaults_of(role):
+    return yaml.safe_load((ROLES / role / "defaults/main.yml").read_text())
+
+
+def options_of(role):
+    entries = yaml.safe_load((ROLES / role / "meta/argument_specs.yml").read_text())["argument_specs"]
+    return {name: option for entry in entries.values() for name, option in entry.get("options", {}).items()}
+
+
+@pytest.mark.parametrize("role", WITH_DEFAULTS)
+def test_every_default_is_documented_with_its_value(role):
+    defaults, options = defaults_of(role), options_of(role)
+    assert set(defaults) <= set(options)
+    # A default that depends on other variables is described in words.
+    constant = {name: value for name, value in defaults.items() if "{{" not in str(value)}
+    assert {name: option["default"] for name, option in options.items() if "default" in option} == constant
+
+
+def test_a_variable_has_one_default_in_every_role():
+    seen = {}
+    for role in WITH_DEFAULTS:
+        for name, value in defaults_of(role).items():
+            assert seen.setdefault(name, value) == value, f"{name} in {role}"
+    assert "kube_version" in seen
