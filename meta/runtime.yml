@@ -4,9 +4,13 @@ requires_ansible: ">=2.16.0"
 # The files in plugins/modules only document. This action runs the program.
 plugin_routing:
   modules:
+    join_config:
+      action_plugin: kubejoin.cluster.run
     join_credentials:
       action_plugin: kubejoin.cluster.run
     join_token_rewrite:
+      action_plugin: kubejoin.cluster.run
+    k3s_server_address:
       action_plugin: kubejoin.cluster.run
     kube_bind_address:
       action_plugin: kubejoin.cluster.run

@@ -8,7 +8,7 @@ use join_core::token::{self, JoinToken, Probe};
 use join_core::{Address, Endpoint, Fault, FilePath, Secret, Timeout};
 use join_host::cluster_info::{self, ClusterInfo};
 use join_host::kubeconfig::KubeconfigFile;
-use join_host::{Client, Credential, Deadline, files, race};
+use join_host::{Client, Credential, Deadline, files, race, supervisor};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub struct JoinTokenRewrite;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Options {
-    /// A k0s token, a `kubeadm join` command, a JoinConfiguration or a discovery kubeconfig. Give this or `path`.
+    /// A k0s, k3s or RKE2 token, a `kubeadm join` command, a JoinConfiguration or a discovery kubeconfig. Give this or `path`.
     token: Option<Secret>,
     /// A file that holds one of those. It is rewritten in place.
     path: Option<FilePath>,
@@ -30,9 +30,10 @@ pub struct Options {
     mode: Mode,
     /// `worker` or `control_plane`, or a distribution's own word for it. A token for the other role is refused.
     role: Option<Role>,
-    /// A token for another distribution is refused. By default it is detected.
+    /// A token for another distribution is refused. By default it is detected, and a `K10` token is
+    /// k3s's unless the port is 9345. A bare k3s or RKE2 password needs this option.
     distribution: Option<Distribution>,
-    /// For a token that holds no address, the one that would have been used. k0s and kubeadm tokens hold their own.
+    /// For a k3s or RKE2 token, which holds no address, the one that would have been used.
     server: Option<Address>,
     /// The limit for the whole call, in seconds.
     #[serde(default = "Timeout::of::<10>")]
@@ -45,9 +46,9 @@ pub struct Output {
     token: String,
     /// The distribution that it is for.
     distribution: Distribution,
-    /// `worker` or `control_plane`. A discovery kubeconfig serves both, so there it repeats the option.
+    /// `worker` or `control_plane`. For a token that serves both, it repeats the option.
     role: Option<Role>,
-    /// The server that it names now, as a URL.
+    /// The server to join through, as a URL.
     server: String,
     /// The server that it named before.
     original_server: String,
@@ -55,7 +56,7 @@ pub struct Output {
     rewritten: bool,
     /// Whether joining with it ties the kubelet to one control plane until its kubeconfig is repointed.
     pins_kubelet: bool,
-    /// Whether the server was verified against the token's CA or pins.
+    /// Whether the server was verified against the token's CA, pins or hash.
     verified: bool,
     /// The original and the replacements, in order.
     candidates: Vec<CandidateReport>,
@@ -76,6 +77,8 @@ impl Module for JoinTokenRewrite {
              token. Nothing else in it changes. If none is usable, each one's own error is reported.",
             "Servers are verified against the CA or the pins in the token. A k0s controller token is never sent; \
              a k0s worker token is sent only to a verified server, which must accept it.",
+            "A k3s or RKE2 token stays as it is, and only the result's `server` changes. It is sent only to a server \
+             whose CA matches its hash, so one without a hash is never sent.",
             "After token discovery, kubeadm goes on to the server in cluster-info. The module warns if that one is dead.",
         ],
         examples: include_str!("examples/join_token_rewrite.yml"),
@@ -92,19 +95,21 @@ impl Module for JoinTokenRewrite {
             (None, Some(path)) => (files::read(path).context("option `path`")?, path.display().to_string()),
             _ => Err(Fault::invalid_argument("give exactly one of the options `token` and `path`"))?,
         };
-        let token = JoinToken::parse(&source).context(subject.clone())?;
+        let token = JoinToken::parse_for(&source, options.distribution, options.server.as_ref())
+            .context(subject.clone())?;
         token.expect(options.distribution, options.role).context(subject.clone())?;
-        if options.server.is_some() {
+        if options.server.is_some() && token.holds_server() {
             task.warn(
                 "Option `server` is ignored, because this token names its own. Replacements go in `servers`.",
             );
         }
+        refuse_wildcards("server", &options.server)?;
         refuse_wildcards("servers", &options.servers)?;
         let replacements = endpoints(&options.servers, token.server.port);
         let Choice { server, verified, candidates } = choose(&token, replacements, &options, task)?;
         let rewritten = server != token.server;
         let text = token.with_server(&server).context(subject)?;
-        if let (true, Some(path)) = (rewritten, &options.path) {
+        if let (true, Some(path)) = (rewritten && token.holds_server(), &options.path) {
             task.change(server_diff(path.display(), token.server_url(), &server), || {
                 files::write(path, &text)
             })?;
@@ -152,6 +157,13 @@ fn choose(
             let verified = client.verifies();
             let trials = race::first_usable(servers, deadline, move |server, deadline| {
                 client.probe(server, check, deadline)
+            })?;
+            Ok(Choice { server: trials.winner()?.0.clone(), verified, candidates: trials.reports() })
+        }
+        Probe::Supervisor { token: secret, profile } => {
+            let (verified, secret, role) = (secret.has_hash(), secret.clone(), token.role.or(options.role));
+            let trials = race::first_usable(servers, deadline, move |server, deadline| {
+                supervisor::admits(server, profile, &secret, role, deadline)
             })?;
             Ok(Choice { server: trials.winner()?.0.clone(), verified, candidates: trials.reports() })
         }

@@ -5,7 +5,7 @@ use join_core::repoint::Repoint;
 use join_core::selection::{CandidateReport, Mode};
 use join_core::{Address, Fault, FilePath, Timeout};
 use join_host::kubeconfig::KubeconfigFile;
-use join_host::{Credential, race, system};
+use join_host::{Credential, files, race, system};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -104,7 +104,7 @@ impl Module for KubeconfigServer {
             let content =
                 kubeconfig.config.with_server(server).with_context(|| path.display().to_string())?;
             let backup = task.change(server_diff(path.display(), &output.original_server, server), || {
-                kubeconfig.replace(path, &content, options.backup)
+                files::exchange(path, kubeconfig.config.source(), &content, options.backup)
             })?;
             output.backup_file = backup.flatten().map(|backup| backup.display().to_string());
             output.server = server.to_string();

@@ -1,7 +1,9 @@
 //! `kubejoin <module> [ARGSFILE]`, or `<module> ARGSFILE` under a module's own name.
 
+mod join_config;
 mod join_credentials;
 mod join_token_rewrite;
+mod k3s_server_address;
 mod kube_bind_address;
 mod kube_cluster_endpoint;
 mod kube_cluster_plan;
@@ -19,8 +21,10 @@ use std::process::ExitCode;
 use ansible_module::Entry;
 
 const MODULES: &[Entry] = &[
+    Entry::of::<join_config::JoinConfig>(),
     Entry::of::<join_credentials::JoinCredentials>(),
     Entry::of::<join_token_rewrite::JoinTokenRewrite>(),
+    Entry::of::<k3s_server_address::K3sServerAddress>(),
     Entry::of::<kube_bind_address::KubeBindAddress>(),
     Entry::of::<kube_cluster_endpoint::KubeClusterEndpoint>(),
     Entry::of::<kube_cluster_plan::KubeClusterPlan>(),

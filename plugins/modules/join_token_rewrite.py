@@ -11,6 +11,7 @@ short_description: Point a join token at a server that is up
 description:
 - Tries the token's own server and the replacements at once, and writes the first usable one into the token. Nothing else in it changes. If none is usable, each one's own error is reported.
 - Servers are verified against the CA or the pins in the token. A k0s controller token is never sent; a k0s worker token is sent only to a verified server, which must accept it.
+- A k3s or RKE2 token stays as it is, and only the result's C(server) changes. It is sent only to a server whose CA matches its hash, so one without a hash is never sent.
 - After token discovery, kubeadm goes on to the server in cluster-info. The module warns if that one is dead.
 attributes:
   check_mode:
@@ -23,7 +24,7 @@ options:
   token:
     type: str
     description:
-    - A k0s token, a C(kubeadm join) command, a JoinConfiguration or a discovery kubeconfig. Give this or C(path).
+    - A k0s, k3s or RKE2 token, a C(kubeadm join) command, a JoinConfiguration or a discovery kubeconfig. Give this or C(path).
   path:
     type: str
     description:
@@ -53,11 +54,11 @@ options:
     - k3s
     - rke2
     description:
-    - A token for another distribution is refused. By default it is detected.
+    - A token for another distribution is refused. By default it is detected, and a C(K10) token is k3s's unless the port is 9345. A bare k3s or RKE2 password needs this option.
   server:
     type: str
     description:
-    - For a token that holds no address, the one that would have been used. k0s and kubeadm tokens hold their own.
+    - For a k3s or RKE2 token, which holds no address, the one that would have been used.
   timeout:
     type: float
     default: 10.0
@@ -97,12 +98,12 @@ role:
   type: str
   returned: when it applies
   description:
-  - C(worker) or C(control_plane). A discovery kubeconfig serves both, so there it repeats the option.
+  - C(worker) or C(control_plane). For a token that serves both, it repeats the option.
 server:
   type: str
   returned: success
   description:
-  - The server that it names now, as a URL.
+  - The server to join through, as a URL.
 original_server:
   type: str
   returned: success
@@ -122,7 +123,7 @@ verified:
   type: bool
   returned: success
   description:
-  - Whether the server was verified against the token's CA or pins.
+  - Whether the server was verified against the token's CA, pins or hash.
 candidates:
   type: list
   returned: success

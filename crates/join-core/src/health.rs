@@ -11,6 +11,8 @@ use crate::{Fault, Reason, Result};
 pub struct Answer {
     pub status: u16,
     pub body: String,
+    /// The `Date` header.
+    pub date: Option<String>,
 }
 
 impl Answer {

@@ -8,7 +8,7 @@ use ring::digest::{SHA256, digest};
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 use serde::Serialize;
-use x509_parser::prelude::{FromDer, GeneralName, X509Certificate};
+use x509_parser::prelude::{FromDer, GeneralName, ParsedExtension, X509Certificate};
 
 use crate::values::{hex, listed, text_option};
 use crate::{Fault, Reason, Result};
@@ -51,7 +51,10 @@ pub struct CaBundle {
 
 impl CaBundle {
     pub fn from_pem(pem: &str) -> Result<Self> {
-        let certificates = certificates(pem)?;
+        Self::of(certificates(pem)?)
+    }
+
+    pub fn of(certificates: Vec<CertificateDer<'static>>) -> Result<Self> {
         let pin =
             |der| Ok(Pin(format!("sha256:{}", hex(digest(&SHA256, parse(der)?.public_key().raw).as_ref()))));
         let pins = certificates.iter().map(pin).collect::<Result<_>>()?;
@@ -117,6 +120,28 @@ pub fn summarise(der: &CertificateDer<'_>) -> Result<CertificateSummary> {
         not_before: certificate.validity().not_before.to_string(),
         not_after: certificate.validity().not_after.to_string(),
     })
+}
+
+/// Whether `issuer` is a CA that has signed `der`.
+pub fn is_issued_by(der: &CertificateDer<'_>, issuer: &CertificateDer<'_>) -> bool {
+    let (Ok(certificate), Ok(issuer)) = (parse(der), parse(issuer)) else { return false };
+    issuer.is_ca()
+        && certificate.issuer().as_raw() == issuer.subject().as_raw()
+        && certificate.verify_signature(Some(issuer.public_key())).is_ok()
+}
+
+/// Whether it names no key but its own as its issuer's.
+pub fn claims_to_be_root(der: &CertificateDer<'_>) -> bool {
+    let Ok(certificate) = parse(der) else { return false };
+    let (mut own, mut issuers) = (None, None);
+    for extension in certificate.extensions() {
+        match extension.parsed_extension() {
+            ParsedExtension::SubjectKeyIdentifier(key) => own = Some(key),
+            ParsedExtension::AuthorityKeyIdentifier(authority) => issuers = authority.key_identifier.as_ref(),
+            _ => {}
+        }
+    }
+    issuers.is_none() || issuers == own
 }
 
 fn parse<'a>(der: &'a CertificateDer<'_>) -> Result<X509Certificate<'a>> {

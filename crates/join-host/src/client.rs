@@ -9,7 +9,7 @@ use join_core::health::{Answer, Check};
 use join_core::pki::CaBundle;
 use join_core::{Endpoint, Fault, Host, Reason, Result, Secret};
 use reqwest::Method;
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{CONTENT_TYPE, DATE};
 use rustls::sign::CertifiedKey;
 use serde_json::Value;
 
@@ -23,6 +23,7 @@ const MAX_API_BYTES: u64 = 4 << 20;
 pub struct Credential {
     identity: Option<Arc<CertifiedKey>>,
     token: Option<Secret>,
+    login: Option<(&'static str, Secret)>,
 }
 
 impl Credential {
@@ -40,8 +41,12 @@ impl Credential {
         Ok(Self { token: Some(token.to_owned().into()), ..self })
     }
 
+    pub fn with_password(self, user: &'static str, password: &Secret) -> Self {
+        Self { login: Some((user, password.clone())), ..self }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.identity.is_none() && self.token.is_none()
+        self.identity.is_none() && self.token.is_none() && self.login.is_none()
     }
 }
 
@@ -123,14 +128,18 @@ impl Client {
         if let Some(token) = &self.credential.token {
             outgoing = outgoing.bearer_auth(token.expose());
         }
+        if let Some((user, password)) = &self.credential.login {
+            outgoing = outgoing.basic_auth(user, Some(password.expose()));
+        }
         if let Some(body) = request.body {
             outgoing = outgoing.header(CONTENT_TYPE, "application/json").body(body.to_string());
         }
         let response = outgoing.send().map_err(|error| explain(&error))?;
         let status = response.status().as_u16();
+        let date = response.headers().get(DATE).and_then(|date| date.to_str().ok()).map(str::to_owned);
         let mut body = Vec::new();
         response.take(request.max_bytes).read_to_end(&mut body).map_err(|error| explain(&error))?;
-        Ok(Answer { status, body: String::from_utf8_lossy(&body).into_owned() })
+        Ok(Answer { status, date, body: String::from_utf8_lossy(&body).into_owned() })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Bounded reads, and writes that leave a file whole: the old one or the new one.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
@@ -51,6 +52,16 @@ pub fn exists(path: &Path) -> Result<bool> {
     Ok(metadata(path)?.is_some())
 }
 
+/// What is in a folder, by name. A missing folder is empty.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    if !exists(folder)? {
+        return Ok(Vec::new());
+    }
+    let paths = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let sorted: BTreeSet<PathBuf> = paths.map_err(|error| failed("read", folder, &error))?;
+    Ok(sorted.into_iter().collect())
+}
+
 /// The option `ca_cert`, which is PEM text or the path of a file.
 pub fn ca_bundle(option: Option<&Secret>) -> Result<Option<CaBundle>> {
     let load = |given: &Secret| match given.expose() {
@@ -74,6 +85,17 @@ pub fn write(path: &Path, content: &str) -> Result<()> {
     target
         .and_then(|target| replace(&target, content, &target))
         .map_err(|error| failed("write", path, &error))
+}
+
+/// Writes `new` in place of `old`, unless someone else has changed the file since that was read.
+/// Returns the backup's path.
+pub fn exchange(path: &Path, old: &str, new: &str, backup: bool) -> Result<Option<PathBuf>> {
+    if read(path)? != old {
+        let fault = Fault::new(Reason::HostError, "it changed meanwhile").with_hint("Run the task again.");
+        return Err(fault.about(path.display()));
+    }
+    let backup = backup.then(|| back_up(path, old)).transpose()?;
+    write(path, new).map(|()| backup)
 }
 
 /// Copies a file's old content beside it, as private as the file itself.

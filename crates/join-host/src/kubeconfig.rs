@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use join_core::kubeconfig::{Kubeconfig, Material};
 use join_core::pki::{self, CaBundle};
-use join_core::{Fault, Reason, Result, Secret};
+use join_core::{Fault, Result, Secret};
 
 use crate::{Client, Credential, files};
 
@@ -71,19 +71,6 @@ impl KubeconfigFile {
         self.named(
             pki::certificates(pem.expose()).and_then(|chain| Ok(pki::summarise(&chain[0])?.common_name)),
         )
-    }
-
-    /// Writes its new content, unless someone else has changed the file while servers were tried.
-    /// Returns the backup's path.
-    pub fn replace(&self, path: &Path, content: &str, backup: bool) -> Result<Option<PathBuf>> {
-        let old = files::read(path)?;
-        if old != self.config.source() {
-            return self.named(Err(
-                Fault::new(Reason::HostError, "it changed meanwhile").with_hint("Run the task again.")
-            ));
-        }
-        let backup = backup.then(|| files::back_up(path, &old)).transpose()?;
-        files::write(path, content).map(|()| backup)
     }
 
     fn load(&self, material: &Option<Material>) -> Result<Option<Secret>> {

@@ -13,6 +13,8 @@ pub mod node;
 pub mod poll;
 pub mod preflight;
 pub mod race;
+pub mod service;
+pub mod supervisor;
 pub mod system;
 mod tls;
 mod transport_fault;

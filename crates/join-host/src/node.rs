@@ -64,6 +64,15 @@ impl NodeFiles {
     }
 }
 
+/// The CA that a node keeps in a file of its own.
+pub fn own_ca(profile: &Profile, data_dir: &Path) -> Option<CaBundle> {
+    profile
+        .layout
+        .ca_certificates
+        .iter()
+        .find_map(|name| files::parse(&data_dir.join(name), CaBundle::from_pem).ok())
+}
+
 /// The CA of a join that got no further than writing it down.
 fn leftover_ca(data_dir: &Path) -> Option<CaBundle> {
     let from_kubeconfig =

@@ -53,8 +53,13 @@ impl FileEdit {
     }
 
     pub fn apply(&self, task: &mut Task) -> Result<()> {
+        self.apply_after(task, || Ok(()))
+    }
+
+    /// `prepare` runs only if the write does.
+    pub fn apply_after(&self, task: &mut Task, prepare: impl FnOnce() -> Result<()>) -> Result<()> {
         let diff = Diff::new(self.path.display(), &self.shown_before, &self.shown_after);
-        task.change(diff, || files::write(&self.path, &self.content)).map(drop)
+        task.change(diff, || prepare().and_then(|()| files::write(&self.path, &self.content))).map(drop)
     }
 }
 

@@ -3,14 +3,17 @@
 mod join_command;
 mod join_configuration;
 mod k0s;
+pub mod supervisor;
 
 use std::ops::Range;
 
-use crate::distro::{Distribution, Role};
+use self::supervisor::SupervisorToken;
+use crate::distro::{Distribution, Family, Profile, Role, supervised};
 use crate::health::Check;
-use crate::kubeconfig::Kubeconfig;
+use crate::kubeadm::bootstrap_token::BootstrapToken;
+use crate::kubeconfig::{Kubeconfig, Material, User};
 use crate::pki::Pin;
-use crate::{Endpoint, Fault, Reason, Result, Secret, yaml};
+use crate::{Address, Endpoint, Fault, Reason, Result, Secret, yaml};
 
 /// Both for a token and for what it inflates to. Real ones have about 2 kB.
 pub const MAX_BYTES: usize = 1 << 20;
@@ -20,7 +23,7 @@ pub struct JoinToken {
     source: Secret,
     form: Form,
     pub server: Endpoint,
-    /// A discovery kubeconfig serves both roles.
+    /// A discovery kubeconfig serves both roles, and so does a k3s or RKE2 server token.
     pub role: Option<Role>,
 }
 
@@ -30,6 +33,7 @@ enum Form {
     DiscoveryFile(Kubeconfig),
     JoinCommand { address: Range<usize>, pins: Vec<Pin> },
     JoinConfiguration { address_place: String, pins: Vec<Pin> },
+    Supervisor(SupervisorToken, Distribution),
 }
 
 /// How to find out whether a server can take this join.
@@ -38,6 +42,8 @@ pub enum Probe<'a> {
     Direct { kubeconfig: &'a Kubeconfig, check: Check, authenticate: bool },
     /// Learn the CA from its cluster-info and hold that against the pins, as kubeadm does.
     ClusterInfo { pins: &'a [Pin] },
+    /// Learn the CA from its supervisor and hold that against the token's hash.
+    Supervisor { token: &'a SupervisorToken, profile: &'static Profile },
 }
 
 impl JoinToken {
@@ -52,9 +58,53 @@ impl JoinToken {
         Ok(Self { source: source.to_owned().into(), form, server, role })
     }
 
+    /// Also reads the tokens that hold no address, and so come with `server`. A bare password can
+    /// be any text, so it is taken for one only where `distribution` has such tokens.
+    pub fn parse_for(
+        source: &str,
+        distribution: Option<Distribution>,
+        server: Option<&Address>,
+    ) -> Result<Self> {
+        let text = source.trim_start_matches('\u{feff}').trim();
+        let supervised = distribution.map(Distribution::profile).filter(|it| it.family == Family::Supervised);
+        match Self::parse(source) {
+            Err(fault) if fault.reason == Reason::TooLarge => return Err(fault),
+            Err(_) if text.starts_with(supervisor::PREFIX) => {}
+            Err(_) if supervised.is_some() && !is_only_comments(text) => {}
+            other => return other,
+        }
+        let token = SupervisorToken::parse(text)?;
+        let server = server.ok_or_else(|| {
+            Fault::invalid_argument("a k3s or RKE2 token holds no address, so option `server` is required")
+        })?;
+        let profile = supervised.unwrap_or_else(|| supervised::by_port(server.port));
+        Ok(Self {
+            source: source.to_owned().into(),
+            server: server.or_port(profile.join_port(Role::Worker)),
+            role: token.joins_only_workers().then_some(Role::Worker),
+            form: Form::Supervisor(token, profile.distribution),
+        })
+    }
+
+    /// Whether the server is part of the token's text.
+    pub fn holds_server(&self) -> bool {
+        !matches!(self.form, Form::Supervisor(..))
+    }
+
+    /// The ID by which a k0s token is revoked.
+    pub fn id(&self) -> Option<&str> {
+        match &self.form {
+            Form::K0s(Kubeconfig { user: User { token: Some(Material::Embedded(token)), .. }, .. }) => {
+                BootstrapToken::id_of(token).ok()
+            }
+            _ => None,
+        }
+    }
+
     pub fn distribution(&self) -> Distribution {
         match self.form {
             Form::K0s(_) => Distribution::K0s,
+            Form::Supervisor(_, distribution) => distribution,
             _ => Distribution::Kubeadm,
         }
     }
@@ -96,6 +146,9 @@ impl JoinToken {
             Form::JoinCommand { pins, .. } | Form::JoinConfiguration { pins, .. } => {
                 Probe::ClusterInfo { pins }
             }
+            Form::Supervisor(token, distribution) => {
+                Probe::Supervisor { token, profile: distribution.profile() }
+            }
         }
     }
 
@@ -113,6 +166,7 @@ impl JoinToken {
         let source = self.source.expose();
         match &self.form {
             _ if *server == self.server => Ok(source.to_owned()),
+            Form::Supervisor(..) => Ok(source.to_owned()),
             Form::K0s(kubeconfig) => {
                 // k0s itself accepts line ends around a token, but no other white space.
                 let line_end = &source[source.trim_end_matches(['\r', '\n']).len()..];
@@ -144,12 +198,16 @@ pub fn trim(source: &str) -> &str {
     trimmed
 }
 
+fn is_only_comments(text: &str) -> bool {
+    text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
+}
+
 fn recognise(source: &str) -> Result<(Form, Endpoint, Option<Role>)> {
     let text = source.trim_start_matches('\u{feff}').trim();
     if text.is_empty() {
         return Err(Fault::invalid_token("it is empty"));
     }
-    if text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#')) {
+    if is_only_comments(text) {
         return Err(Fault::invalid_token(
             "it holds only a comment, as a token file does once its token was used",
         )
@@ -160,9 +218,8 @@ fn recognise(source: &str) -> Result<(Form, Endpoint, Option<Role>)> {
         let server = kubeconfig.server.clone();
         return Ok((Form::K0s(kubeconfig), server, Some(role)));
     }
-    if text.starts_with("K10") {
-        return Err(Fault::invalid_token("k3s and RKE2 tokens are not supported")
-            .with_hint("They hold no address. Set the node's `server` instead."));
+    if text.starts_with(supervisor::PREFIX) {
+        return Err(Fault::invalid_token("it is a k3s or RKE2 token, which holds no address"));
     }
     let documents = yaml::parse(source);
     if let Ok(documents) = &documents {
@@ -179,6 +236,7 @@ fn recognise(source: &str) -> Result<(Form, Endpoint, Option<Role>)> {
         let detail = documents.err().map(|fault| format!(" ({fault})")).unwrap_or_default();
         Err(Fault::invalid_token(format!(
             "it is no k0s token, kubeadm join command, JoinConfiguration or kubeconfig{detail}"
-        )))
+        ))
+        .with_hint("Pass the whole token as it was issued. A bare k3s or RKE2 token needs `distribution`."))
     })
 }

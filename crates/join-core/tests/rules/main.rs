@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod discovery;
+mod distro;
 mod endpoint;
 mod etcd;
 mod kubeadm;

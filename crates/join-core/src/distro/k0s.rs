@@ -1,0 +1,53 @@
+//! k0s: its files and its ClusterConfig.
+
+use serde_json::Value;
+
+use super::{Distribution, EmbeddedEtcd, Family, Layout, Profile};
+use crate::kubeadm::layout::UNFINISHED_MARK;
+use crate::{Address, Endpoint, yaml};
+
+pub const K0S: Profile = Profile {
+    distribution: Distribution::K0s,
+    family: Family::K0s,
+    name: "k0s",
+    api_port: 6443,
+    worker_join_port: None,
+    control_plane_join_port: Some(9443),
+    data_dir: "/var/lib/k0s",
+    traces: &["/var/lib/k0s/kubelet.conf", "/var/lib/k0s/pki/ca.crt"],
+    layout: &Layout {
+        kubelet_kubeconfig: "kubelet.conf",
+        admin_kubeconfig: "pki/admin.conf",
+        ca_certificates: &["pki/ca.crt"],
+        node_traces: &[
+            "kubelet.conf",
+            "kubelet-bootstrap.conf",
+            "kubelet/pki/kubelet-client-current.pem",
+            "pki/ca.crt",
+            UNFINISHED_MARK,
+        ],
+        control_plane_traces: &["pki/admin.conf", "pki/ca.key", "etcd/member"],
+        hallmarks: &["pki/admin.conf", "kubelet/pki", "kubelet-bootstrap.conf", "worker-profile.yaml"],
+        embedded_etcd: Some(EmbeddedEtcd {
+            data: "etcd/member",
+            peer_ca: "pki/etcd/ca.crt",
+            peer_certificate: "pki/etcd/peer.crt",
+            peer_key: "pki/etcd/peer.key",
+            sqlite_instead: "db/state.db",
+        }),
+    },
+    services: &["k0sworker", "k0scontroller"],
+    config_file: Some("/etc/k0s/k0s.yaml"),
+    // The second is where k0s keeps its run folder when it is not root.
+    balancer_files: &["/run/k0s/nllb/kubeconfig.yaml", "run/nllb/kubeconfig.yaml"],
+};
+
+/// Where k0sctl keeps it too.
+pub const TOKEN_FILE: &str = "/etc/k0s/k0stoken";
+
+/// The shared endpoint that tokens name, if the configuration has one.
+pub fn external_endpoint(config: &Value) -> Option<Endpoint> {
+    let api = &config["spec"]["api"];
+    let port = api["port"].as_u64().and_then(|port| port.try_into().ok()).unwrap_or(K0S.api_port);
+    Some(yaml::text(&api["externalAddress"])?.parse::<Address>().ok()?.or_port(port))
+}

@@ -1,0 +1,156 @@
+//! How a distribution's service is set up. The command line beats the configuration files, of which
+//! the last counts, and those beat the environment.
+
+use std::rc::Rc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::unit::{TextFile, Unit, Word};
+use super::{Family, Profile, supervised};
+use crate::{Endpoint, Fault, Result, yaml};
+
+pub struct Service {
+    pub profile: &'static Profile,
+    /// The unit's name, if there is one.
+    pub name: Option<String>,
+    unit: Unit,
+    configs: Vec<(Rc<TextFile>, Value)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    CommandLine,
+    Config,
+    Environment,
+}
+
+/// The value that counts, and where it is written.
+pub struct Setting {
+    pub value: String,
+    origin: Origin,
+}
+
+enum Origin {
+    Unit(Word),
+    Config { file: Rc<TextFile>, key: String },
+}
+
+impl Service {
+    pub fn new(profile: &'static Profile, name: Option<String>, unit: Unit) -> Self {
+        Self { profile, name, unit, configs: Vec::new() }
+    }
+
+    pub fn config_file(&self) -> Option<String> {
+        let chosen = self.variable("CONFIG_FILE").or_else(|| self.unit.flag(&["config", "c"]).pop());
+        chosen.map(|word| word.text).or(self.profile.config_file.map(str::to_owned))
+    }
+
+    /// Takes the main file first, and then each drop-in.
+    pub fn add_config(&mut self, file: TextFile) -> Result<()> {
+        let documents = yaml::parse(&file.content).map_err(|fault| fault.about(file.path.display()))?;
+        self.configs.push((Rc::new(file), documents[0].clone()));
+        Ok(())
+    }
+
+    pub fn data_dir(&self) -> String {
+        self.setting("data-dir", "d", "DATA_DIR")
+            .map_or(self.profile.data_dir.to_owned(), |found| found.value)
+    }
+
+    /// What the configuration files alone say.
+    pub fn configured(&self, key: &str) -> Option<&str> {
+        yaml::text(self.configs.iter().rev().find_map(|(_, config)| config.get(key))?)
+    }
+
+    /// The server that a k3s or RKE2 node registers with.
+    pub fn server(&self) -> Option<Setting> {
+        self.setting("server", "s", "URL")
+    }
+
+    /// What a new control plane takes over from this one.
+    pub fn shared_settings(&self) -> Value {
+        if self.profile.family != Family::Supervised {
+            return self.configs.first().map_or(Value::Null, |(_, config)| config.clone());
+        }
+        let mut shared = Map::new();
+        for key in supervised::SHARED_SETTINGS {
+            match self.values(key).as_slice() {
+                [] => None,
+                [only] => shared.insert(key.to_owned(), only.clone()),
+                several => shared.insert(key.to_owned(), several.into()),
+            };
+        }
+        shared.into()
+    }
+
+    fn setting(&self, key: &str, short: &str, variable: &str) -> Option<Setting> {
+        let from_unit = |word: Word| Setting { value: word.text.clone(), origin: Origin::Unit(word) };
+        let from_config = || {
+            let (file, config) = self.configs.iter().rfind(|(_, config)| config.get(key).is_some())?;
+            let value = yaml::text(&config[key]).unwrap_or_default().to_owned();
+            Some(Setting { value, origin: Origin::Config { file: file.clone(), key: key.to_owned() } })
+        };
+        let flag = self.unit.flag(&[key, short]).pop().map(from_unit);
+        let found = flag.or_else(from_config).or_else(|| self.variable(variable).map(from_unit));
+        found.filter(|setting| !setting.value.is_empty())
+    }
+
+    /// Every value of a setting that may be a list, to which `key+` appends.
+    fn values(&self, key: &str) -> Vec<Value> {
+        let as_list = |value: &Value| value.as_array().cloned().unwrap_or_else(|| vec![value.clone()]);
+        let mut values = Vec::new();
+        for (_, config) in &self.configs {
+            values = config.get(key).map_or(values, as_list);
+            values.extend(config.get(format!("{key}+")).into_iter().flat_map(as_list));
+        }
+        values.extend(self.unit.flag(&[key]).into_iter().map(|word| word.text.into()));
+        if values.is_empty() {
+            values.extend(self.variable(&key.replace('-', "_")).map(|word| word.text.into()));
+        }
+        values
+    }
+
+    fn variable(&self, name: &str) -> Option<Word> {
+        let name = format!("{}_{name}", self.profile.name).to_ascii_uppercase();
+        self.unit.variable(&name).filter(|word| !word.text.is_empty())
+    }
+}
+
+impl Setting {
+    /// The file that holds the value, and the kind of place in it.
+    pub fn place(&self) -> (&TextFile, Source) {
+        match &self.origin {
+            Origin::Config { file, .. } => (file, Source::Config),
+            Origin::Unit(word) => {
+                let holds_it =
+                    word.places.iter().find(|it| it.file.content[it.span.clone()].contains(&self.value));
+                let place = holds_it.unwrap_or(&word.places[0]);
+                (&place.file, if place.is_variable { Source::Environment } else { Source::CommandLine })
+            }
+        }
+    }
+
+    /// That file's text with only this value changed.
+    pub fn replaced_by(&self, server: &Endpoint) -> Result<String> {
+        let word = match &self.origin {
+            Origin::Config { file, key } => {
+                return yaml::replace(&file.content, &format!("/0/{key}"), &server.to_string());
+            }
+            Origin::Unit(word) => word,
+        };
+        let mut occurrences = word.places.iter().flat_map(|place| {
+            let found = place.file.content[place.span.clone()].match_indices(&self.value);
+            found.map(move |(index, _)| (&place.file.content, place.span.start + index))
+        });
+        match (occurrences.next(), occurrences.next()) {
+            (Some((content, start)), None) => {
+                Ok(format!("{}{server}{}", &content[..start], &content[start + self.value.len()..]))
+            }
+            _ => Err(Fault::invalid_argument("the server cannot be changed without changing something else")
+                .with_hint("Write its address out in one piece, with no escape sequence.")),
+        }
+    }
+}

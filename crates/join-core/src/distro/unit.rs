@@ -1,0 +1,190 @@
+//! The command line and the environment that systemd gives a service, with where each part is written.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+/// It may hold secrets.
+pub struct TextFile {
+    pub path: PathBuf,
+    pub content: String,
+}
+
+#[derive(Clone)]
+pub struct Place {
+    pub file: Rc<TextFile>,
+    pub span: Range<usize>,
+    pub is_variable: bool,
+}
+
+/// A value less its quotes. It has several places if variables went into it.
+#[derive(Clone)]
+pub struct Word {
+    pub text: String,
+    pub places: Vec<Place>,
+}
+
+#[derive(Default)]
+pub struct Unit {
+    command: Vec<Word>,
+    /// Each is `NAME=value`, and the last of a name counts.
+    environment: Vec<Word>,
+    pub environment_files: Vec<String>,
+}
+
+impl Unit {
+    /// Reads the unit's own file, and then each drop-in.
+    pub fn apply(&mut self, file: TextFile) {
+        let file = Rc::new(file);
+        let mut in_service = false;
+        for line in logical_lines(&file.content) {
+            let text = &file.content[line.clone()];
+            if text.trim_start().starts_with('[') {
+                in_service = text.trim() == "[Service]";
+            }
+            let Some((key, value)) = text.split_once('=').filter(|_| in_service) else { continue };
+            let key = key.trim();
+            let words = words(&file, line.end - value.len()..line.end, key == "Environment");
+            match key {
+                "ExecStart" => self.command = words,
+                "Environment" if words.is_empty() => self.environment.clear(),
+                "Environment" => self.environment.extend(words),
+                "EnvironmentFile" if words.is_empty() => self.environment_files.clear(),
+                "EnvironmentFile" => {
+                    self.environment_files.push(value.trim().trim_start_matches('-').to_owned())
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Reads one of `environment_files`, which outrank the unit's own variables.
+    pub fn apply_environment(&mut self, file: TextFile) {
+        let file = Rc::new(file);
+        for line in logical_lines(&file.content) {
+            let Some((name, value)) = file.content[line.clone()].split_once('=') else { continue };
+            let span = line.end - value.len()..line.end;
+            let parts: Vec<_> = words(&file, span.clone(), true).into_iter().map(|word| word.text).collect();
+            self.environment.push(Word {
+                text: format!("{}={}", name.trim(), parts.join(" ")),
+                places: vec![Place { file: file.clone(), span, is_variable: true }],
+            });
+        }
+    }
+
+    pub fn variable(&self, name: &str) -> Option<Word> {
+        self.environment.iter().rev().find_map(|word| {
+            Some(Word { text: word.text.strip_prefix(name)?.strip_prefix('=')?.to_owned(), ..word.clone() })
+        })
+    }
+
+    /// Every value of a flag, in order. One that is followed by no value is a switch, and `true`.
+    pub fn flag(&self, names: &[&str]) -> Vec<Word> {
+        let command: Vec<_> = self.command.iter().flat_map(|word| self.expand(word)).collect();
+        let value = |(index, word): (usize, &Word)| {
+            let flag = word.text.strip_prefix('-')?.trim_start_matches('-');
+            match flag.split_once('=') {
+                Some((name, value)) => {
+                    names.contains(&name).then(|| Word { text: value.to_owned(), ..word.clone() })
+                }
+                None => names.contains(&flag).then(|| {
+                    let next = command.get(index + 1).filter(|next| !next.text.starts_with('-'));
+                    next.cloned().unwrap_or_else(|| Word { text: "true".to_owned(), ..word.clone() })
+                }),
+            }
+        };
+        command.iter().enumerate().filter_map(value).collect()
+    }
+
+    /// `$NAME` stands for any number of words, and `${NAME}` for a part of one.
+    fn expand(&self, word: &Word) -> Vec<Word> {
+        if let Some(name) = word.text.strip_prefix('$').filter(|name| !name.starts_with('{')) {
+            let Some(value) = self.variable(name) else { return Vec::new() };
+            let part = |text: &str| Word { text: text.trim_matches(['"', '\'']).to_owned(), ..value.clone() };
+            return value.text.split_whitespace().map(part).collect();
+        }
+        let mut expanded = Word { text: String::new(), ..word.clone() };
+        let mut rest = word.text.as_str();
+        while let Some((before, (name, after))) =
+            rest.split_once("${").and_then(|(before, tail)| Some((before, tail.split_once('}')?)))
+        {
+            expanded.text += before;
+            if let Some(value) = self.variable(name) {
+                expanded.text += &value.text;
+                expanded.places.extend(value.places);
+            }
+            rest = after;
+        }
+        expanded.text += rest;
+        vec![expanded]
+    }
+}
+
+fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with(['#', ';'])
+}
+
+/// A line that ends in a backslash goes on, also past comments.
+fn logical_lines(content: &str) -> Vec<Range<usize>> {
+    let mut lines: Vec<Range<usize>> = Vec::new();
+    let (mut offset, mut goes_on) = (0, false);
+    for line in content.split_inclusive('\n') {
+        let span = offset..offset + line.trim_end().len();
+        offset += line.len();
+        if is_comment(line) {
+            continue;
+        }
+        match lines.last_mut().filter(|_| goes_on) {
+            Some(last) => last.end = span.end,
+            None => lines.push(span),
+        }
+        goes_on = line.trim_end().ends_with('\\');
+    }
+    lines
+}
+
+fn words(file: &Rc<TextFile>, span: Range<usize>, is_variable: bool) -> Vec<Word> {
+    let mut words = Vec::new();
+    let mut finish = |text: &mut String, span: Range<usize>| {
+        if !span.is_empty() {
+            let places = vec![Place { file: file.clone(), span, is_variable }];
+            words.push(Word { text: std::mem::take(text), places });
+        }
+    };
+    let (mut text, mut quote, mut start, mut offset) = (String::new(), None, span.start, span.start);
+    for line in file.content[span.clone()].split_inclusive('\n') {
+        let line_start = offset;
+        offset += line.len();
+        if line_start > span.start && is_comment(line) {
+            start = if quote.is_some() { start } else { offset };
+            continue;
+        }
+        let mut characters = line.char_indices();
+        while let Some((index, character)) = characters.next() {
+            let at = line_start + index;
+            match character {
+                '\\' if line[index + 1..].trim().is_empty() => {
+                    if quote.is_some() {
+                        text.push(' ');
+                    } else {
+                        finish(&mut text, start..at);
+                        start = offset;
+                    }
+                    break;
+                }
+                // k0s writes a space like this.
+                '\\' if line[index..].starts_with(r"\x20") => text.extend(characters.nth(2).map(|_| ' ')),
+                '\\' => text.extend(characters.next().map(|(_, escaped)| escaped)),
+                _ if quote == Some(character) => quote = None,
+                '"' | '\'' if quote.is_none() => quote = Some(character),
+                _ if quote.is_none() && character.is_ascii_whitespace() => {
+                    finish(&mut text, start..at);
+                    start = at + 1;
+                }
+                _ => text.push(character),
+            }
+        }
+    }
+    finish(&mut text, start..span.end);
+    words
+}
