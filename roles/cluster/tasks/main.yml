@@ -40,14 +40,15 @@
     - __kubejoin_is_new_cluster or (__kubejoin_first_plan.join_waves is truthy and kubejoin_mode != 'repair')
     - not ansible_check_mode
 
+# Included, not imported: Ansible resolves a task's `delegate_to` even where it skips the task.
 - name: Look after the running cluster
   when: __kubejoin_leader is truthy and not (ansible_check_mode and __kubejoin_is_new_cluster)
   block:
     - name: Mend the members
-      ansible.builtin.import_tasks: repair.yml
+      ansible.builtin.include_tasks: repair.yml
 
     - name: Hand the cluster over
-      ansible.builtin.import_tasks: finish.yml
+      ansible.builtin.include_tasks: finish.yml
 
 - name: Say what became of each host
   ansible.builtin.import_tasks: summary.yml
