@@ -33,7 +33,9 @@ def _up(arguments: Arguments) -> None:
     version = binaries.parse_version(arguments.kubernetes)
     lifecycle.up(
         [
-            lifecycle.Order(node_named(word.removesuffix(":bare")), version, word.endswith(":bare"))
+            lifecycle.Order(
+                node_named(word.removesuffix(":bare")), version, word.endswith(":bare"), arguments.ipv6_only
+            )
             for word in arguments.nodes
         ]
     )
@@ -90,11 +92,12 @@ def _status(_: Arguments) -> None:
         print("The lab is down.")
     for order in orders:
         node = order.node
+        outer, cluster = node.ipv6_addresses if order.ipv6_only else node.addresses
         power = "running" if nodes.is_running(node) else "off"
         detail = f"Kubernetes {order.version}, booted {'bare' if order.bare else 'prepared'}"
         if node == BALANCER:
             detail = f"VIP {VIP} {'alive' if power == 'running' and balancer.holds_vip() else 'dead'}"
-        print(f"{node.name:4} {power:8} {node.cluster_address}  {node.outer_address}  {detail}")
+        print(f"{node.name:4} {power:8} {cluster}  {outer}  {detail}")
 
 
 def _require_lab() -> None:
@@ -116,6 +119,7 @@ def _parser() -> argparse.ArgumentParser:
     prepare, up = verb(_prepare), verb(_up)
     for options in (prepare, up):
         options.add_argument("--kubernetes", default=binaries.DEFAULT_VERSION, metavar="VERSION")
+    up.add_argument("--ipv6-only", action="store_true", help="give the nodes no IPv4 address")
     up.add_argument("nodes", nargs="+", metavar="NODE[:bare]")
     verb(_down)
     verb(_status)

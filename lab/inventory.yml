@@ -19,7 +19,8 @@ all:
     kube_pods_subnet: 203.0.113.0/25
     kube_service_addresses: 203.0.113.128/25
     kubeadm_init_phases_skip: [addon/coredns]
-    kubejoin_kubeadm_overrides:
+    kubejoin_kubeadm_overrides: "{{ lab_kubeadm_overrides }}"
+    lab_kubeadm_overrides:
       ClusterConfiguration:
         etcd:
           local: { imageTag: 3.5.16-0 }

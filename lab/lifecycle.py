@@ -18,6 +18,7 @@ class Order:
     node: Node
     version: str
     bare: bool = False
+    ipv6_only: bool = False
 
 
 def prepare(version: str) -> None:
@@ -88,7 +89,7 @@ def _set_up(version: str) -> None:
 
 
 def _boot(order: Order) -> None:
-    record = {"version": order.version, "bare": order.bare}
+    record = {"version": order.version, "bare": order.bare, "ipv6_only": order.ipv6_only}
     (STATE / f"{order.node.name}.json").write_text(json.dumps(record))
     if order.node == BALANCER:
         nodes.boot(BALANCER, [binaries.release_layer(order.version)])
@@ -96,4 +97,4 @@ def _boot(order: Order) -> None:
         return
     snapshot = prepared.snapshot(order.version)
     # A bare node gets the images too, since there is no registry to pull them from.
-    nodes.boot(order.node, [] if order.bare else [snapshot.layer], snapshot.containerd_state)
+    nodes.boot(order.node, [] if order.bare else [snapshot.layer], snapshot.containerd_state, order.ipv6_only)

@@ -1,5 +1,7 @@
 """A switch with two bridges and no link to the machine, and the nodes' cables to it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from lab.machine import run, succeeds
@@ -7,6 +9,7 @@ from lab.topology import (
     NAMESPACE_PREFIX,
     PREFIX_LENGTH,
     SWITCH_CLUSTER_ADDRESS,
+    SWITCH_IPV6_ADDRESSES,
     SWITCH_OUTER_ADDRESS,
     Node,
 )
@@ -47,26 +50,28 @@ def create_switch() -> None:
             # Left alone, a bridge changes its MAC address as ports come and go.
             f"link add bridge{index} address {_mac(index, 1)} up type bridge",
             f"address add {address}/{PREFIX_LENGTH} dev bridge{index}",
+            f"address add {SWITCH_IPV6_ADDRESSES[index]}/64 dev bridge{index} nodad",
         )
     _run_in(SWITCH, "nft", FILTER)
 
 
-def plug(node: Node) -> None:
+def plug(node: Node, ipv6_only: bool) -> None:
     """Give a node its network namespace, with eth0 and eth1 wired to the switch."""
     _add_namespace(node.namespace)
-    for index, address in enumerate(node.addresses):
+    if ipv6_only:
+        addresses = [f"{address}/64 nodad" for address in node.ipv6_addresses]
+    else:
+        addresses = [f"{address}/{PREFIX_LENGTH}" for address in node.addresses]
+    for index, address in enumerate(addresses):
         _ip(
             SWITCH,
             # A fixed MAC address keeps the neighbours' ARP caches right when a node is wiped.
             f"link add {_port(node, index)} up master bridge{index} type veth"
             f" peer name eth{index} address {_mac(index, node.number)} netns {node.namespace}",
         )
-        _ip(
-            node.namespace,
-            f"address add {address}/{PREFIX_LENGTH} dev eth{index}",
-            f"link set eth{index} up",
-        )
-    _ip(node.namespace, f"route add default via {SWITCH_OUTER_ADDRESS}")
+        _ip(node.namespace, f"address add {address} dev eth{index}", f"link set eth{index} up")
+    gateway = SWITCH_IPV6_ADDRESSES[0] if ipv6_only else SWITCH_OUTER_ADDRESS
+    _ip(node.namespace, f"route add default via {gateway}")
 
 
 def unplug(node: Node) -> None:
@@ -91,6 +96,20 @@ def unblock(node: Node, address: str) -> None:
     elements = _blocked_elements(node, address)
     # Adding first makes the deletion succeed when nothing was blocked.
     _run_in(SWITCH, "nft", f"add {elements}; delete {elements}")
+
+
+@contextmanager
+def losing_packets(node: Node, percent: int) -> Iterator[None]:
+    """Drop that share of what passes between a node and the other nodes, for the time of the block."""
+    ports = ", ".join(f'"{_port(node, index)}"' for index in range(len(node.addresses)))
+    spared = f"numgen random mod 100 >= {percent} accept;" if percent < 100 else ""
+    dropped = f"iifname {{ {ports} }} drop; oifname {{ {ports} }} drop;"
+    rules = f"type filter hook forward priority 0; {spared} {dropped}"
+    _run_in(SWITCH, "nft", f"table bridge loss {{ chain forward {{ {rules} }}; }}")
+    try:
+        yield
+    finally:
+        _run_in(SWITCH, "nft", "delete table bridge loss")
 
 
 def _blocked_elements(node: Node, address: str) -> str:

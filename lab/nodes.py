@@ -25,12 +25,14 @@ def disk(node: Node) -> Path:
     return DISKS / node.name
 
 
-def boot(node: Node, layers: Sequence[Path] = (), containerd_state: Path | None = None) -> None:
+def boot(
+    node: Node, layers: Sequence[Path] = (), containerd_state: Path | None = None, ipv6_only: bool = False
+) -> None:
     """Boot a blank node from Debian plus `layers`, topmost first, and wait for its services."""
     power_off(node)
     discard_disk(node)
-    _write_identity(node)
-    network.plug(node)
+    _write_identity(node, ipv6_only)
+    network.plug(node, ipv6_only)
     stack = ":".join(map(str, [*layers, rootfs.settings(), rootfs.debian()]))
     enter = [SCRIPTS / "enter-node.sh", network.namespace_file(node.namespace)]
     start = [str(SCRIPTS / "boot-node.sh"), node.name, str(disk(node)), stack]
@@ -135,14 +137,17 @@ def _has_booted(node: Node) -> bool:
     return succeeds(*command_prefix(node), "systemctl", "start", "default.target")
 
 
-def _write_identity(node: Node) -> None:
+def _write_identity(node: Node, ipv6_only: bool) -> None:
     etc = disk(node) / "changes/etc"
     etc.mkdir(parents=True)
-    hosts = [f"{peer.cluster_address} {peer.name}\n" for peer in [*NODES, TEMPLATE]]
+    hosts = [
+        f"{peer.ipv6_addresses[1] if ipv6_only else peer.cluster_address} {peer.name}\n"
+        for peer in [*NODES, TEMPLATE]
+    ]
     (etc / "hosts").write_text("".join(["127.0.0.1 localhost\n", *hosts]))
     if node.pod_subnet:
         # A network within the node is all that the kubelet needs to report Ready.
-        addresses = {"type": "host-local", "subnet": node.pod_subnet}
+        addresses = {"type": "host-local", "subnet": node.ipv6_pod_subnet if ipv6_only else node.pod_subnet}
         bridge = {
             "type": "bridge",
             "isDefaultGateway": True,

@@ -38,7 +38,7 @@ def install() -> None:
 
 def disconnect(node: Node) -> None:
     """End the shared connections to a node, which would hang once it is gone."""
-    for address in node.addresses:
+    for address in (*node.addresses, *node.ipv6_addresses):
         if (SOCKETS / address).exists():
             succeeds(COMMAND, "-O", "exit", address)
             (SOCKETS / address).unlink(missing_ok=True)

@@ -13,6 +13,9 @@ API_PORT = 6443
 PREFIX_LENGTH = 25
 SWITCH_CLUSTER_ADDRESS = "198.51.100.1"
 SWITCH_OUTER_ADDRESS = "198.51.100.129"
+# The networks of eth0 and eth1, for nodes that have only IPv6.
+IPV6_PREFIXES = ("2001:db8::", "2001:db8:1::")
+SWITCH_IPV6_ADDRESSES = tuple(f"{prefix}1" for prefix in IPV6_PREFIXES)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,16 @@ class Node:
     def addresses(self) -> tuple[str, str]:
         """The addresses of eth0 and eth1."""
         return self.outer_address, self.cluster_address
+
+    @property
+    def ipv6_addresses(self) -> tuple[str, ...]:
+        """What eth0 and eth1 have instead on a node with only IPv6."""
+        return tuple(f"{prefix}{self.number}" for prefix in IPV6_PREFIXES)
+
+    @property
+    def ipv6_pod_subnet(self) -> str:
+        """The pods' network on a node with only IPv6."""
+        return f"2001:db8:2:{self.number}::/64"
 
     @property
     def namespace(self) -> str:

@@ -20,8 +20,22 @@
         cmd: >-
           {{ lab_command | map('quote') | join(' ') }} up
           {% if lab_first_host.kube_version is defined %} --kubernetes {{ lab_first_host.kube_version }} {% endif %}
+          {% if lab_first_host.lab_ipv6_only | default(false) %} --ipv6-only {% endif %}
           {% if lab_first_host.lab_balancer | default(false) %} lb {% endif %}
           {% for host in lab_hosts if not hostvars[host].lab_off | default(false) %}
           {{ host }}{{ ':bare' if hostvars[host].lab_bare | default(false) else '' }}
           {% endfor %}
       changed_when: true
+
+- name: Give the hosts the files that an operator would have put there
+  hosts: all
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Copy them
+      ansible.builtin.copy:
+        src: "{{ lab_files }}/"
+        dest: /
+        mode: "0644"
+        directory_mode: "0755"
+      when: lab_files is defined

@@ -137,11 +137,10 @@ class Play:
         return words in " ".join(self.output.split())
 
 
-def play(playbook, *words, inventories=("inventory.yml",), failing=(), **variables):
-    """Run a playbook on the scenario's inventories, and expect exactly the hosts `failing` to fail."""
-    scenario = Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"])
-    paths = [ROOT / "lab/inventory.yml", *(scenario / name for name in inventories)]
-    ended = subprocess.run(
+def start_play(playbook, inventories, *words, **variables):
+    """Start ansible-playbook as the leader of a process group, with all that it prints in one pipe."""
+    paths = [ROOT / "lab/inventory.yml", *inventories]
+    return subprocess.Popen(
         [
             Path(sys.executable).with_name("ansible-playbook"),
             *(f"--inventory={path}" for path in paths),
@@ -155,15 +154,26 @@ def play(playbook, *words, inventories=("inventory.yml",), failing=(), **variabl
             "ANSIBLE_CONFIG": "ansible.cfg",
             "ANSIBLE_FORCE_COLOR": "0",
             "ANSIBLE_NOCOLOR": "1",
+            "PYTHONUNBUFFERED": "1",
         },
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        check=False,
+        process_group=0,
     )
-    print(ended.stdout)
-    result = Play(ended.returncode, ended.stdout)
+
+
+def finish_play(process):
+    output = process.stdout.read()
+    print(output)
+    return Play(process.wait(), output)
+
+
+def play(playbook, *words, inventories=("inventory.yml",), failing=(), **variables):
+    """Run a playbook on the scenario's inventories, and expect exactly the hosts `failing` to fail."""
+    scenario = Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"])
+    result = finish_play(start_play(playbook, [scenario / name for name in inventories], *words, **variables))
     assert result.failed == set(failing)
     assert bool(result.status) == bool(failing)
     return result

@@ -9,6 +9,8 @@ cluster_name: cluster.local
 dns_domain: "{{ cluster_name }}"
 kube_pods_subnet: 10.233.64.0/18
 kube_service_addresses: 10.233.0.0/18
+kube_pods_subnet_ipv6: fd85:ee78:d8a6:8700::/56
+kube_service_addresses_ipv6: fd85:ee78:d8a6:8607::1000/116
 kube_override_hostname: "{{ inventory_hostname }}"
 supplementary_addresses_in_ssl_keys: []
 kubeadm_patches_dir: /etc/kubernetes/patches

@@ -43,6 +43,14 @@ argument_specs:
         description: A new cluster's Service network, or one for each IP family, separated by a comma.
         type: str
         default: 10.233.0.0/18
+      kube_pods_subnet_ipv6:
+        description: A new cluster's pod network when C(ipv4_stack) is false. Each node gets a /64 of it.
+        type: str
+        default: fd85:ee78:d8a6:8700::/56
+      kube_service_addresses_ipv6:
+        description: A new cluster's Service network when C(ipv4_stack) is false.
+        type: str
+        default: fd85:ee78:d8a6:8607::1000/116
       kube_image_repo:
         description: Where a new cluster's images come from. By default kubeadm's own repository.
         type: str

@@ -7,6 +7,7 @@ kubejoin_binaries_dir: ""
 kubejoin_binary_checksums: {}
 
 kubejoin_swap: refuse
+kubejoin_ipv6_forwarding: "{{ not ipv4_stack | default(true) | bool }}"
 
 kubejoin_containerd_package: containerd
 kubejoin_containerd_cri_options: {}

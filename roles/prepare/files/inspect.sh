@@ -27,6 +27,10 @@ kernel_is_ready() {
     done
 }
 
+forwards_ipv6() {
+    [ -e /etc/sysctl.d/99-kubejoin-ipv6.conf ] && grep -qsx 1 /proc/sys/net/ipv6/conf/default/forwarding
+}
+
 # Asks containerd, so that imported files and every version of the format count.
 containerd_is_configured() {
     config=$(containerd config dump 2>/dev/null) &&
@@ -95,6 +99,7 @@ cat <<JSON
   "is_member": $(holds is_member),
   "has_swap": $(holds has_swap),
   "kernel_is_ready": $(holds kernel_is_ready),
+  "forwards_ipv6": $(holds forwards_ipv6),
   "missing_modules": $(failing has_module overlay br_netfilter),
   "missing_commands": $(failing has_command conntrack containerd ip iptables),
   "containerd_is_configured": $(holds containerd_is_configured),

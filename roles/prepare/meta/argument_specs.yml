@@ -47,6 +47,11 @@ argument_specs:
         type: str
         choices: [refuse, disable, keep]
         default: refuse
+      kubejoin_ipv6_forwarding:
+        description:
+          - Whether to turn IPv6 forwarding on, as kubeadm demands of a cluster with IPv6. By default when C(ipv4_stack) is false.
+          - The kernel then ignores router advertisements, so a host that needs them must have C(accept_ra) at 2.
+        type: bool
       kubejoin_containerd_package:
         description: The package to install where containerd is missing.
         type: str

@@ -22,6 +22,10 @@
   ansible.builtin.include_tasks: kernel.yml
   when: not __kubejoin_prepare_state.kernel_is_ready
 
+- name: Turn IPv6 forwarding on
+  ansible.builtin.include_tasks: ipv6.yml
+  when: kubejoin_ipv6_forwarding | bool and not __kubejoin_prepare_state.forwards_ipv6
+
 - name: Install packages
   ansible.builtin.include_tasks: packages.yml
   when: __kubejoin_prepare_state.missing_commands | length > 0
