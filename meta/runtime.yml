@@ -28,6 +28,8 @@ plugin_routing:
       action_plugin: kubejoin.cluster.run
     kubeconfig_server:
       action_plugin: kubejoin.cluster.run
+    kubespray_overrides:
+      action_plugin: kubejoin.cluster.run
     wait_apiserver:
       action_plugin: kubejoin.cluster.run
     wait_node:

@@ -12,6 +12,7 @@ mod kube_etcd_member;
 mod kube_node_info;
 mod kubeadm_config;
 mod kubeconfig_server;
+mod kubespray_overrides;
 mod support;
 mod wait_apiserver;
 mod wait_node;
@@ -33,6 +34,7 @@ const MODULES: &[Entry] = &[
     Entry::of::<kube_node_info::KubeNodeInfo>(),
     Entry::of::<kubeadm_config::KubeadmConfig>(),
     Entry::of::<kubeconfig_server::KubeconfigServer>(),
+    Entry::of::<kubespray_overrides::KubesprayOverrides>(),
     Entry::of::<wait_apiserver::WaitApiserver>(),
     Entry::of::<wait_node::WaitNode>(),
 ];

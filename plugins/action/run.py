@@ -52,4 +52,4 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 def _only_computes(module: str, arguments: dict[str, Any]) -> bool:
     if module == "kube_discovery_address":
         return not boolean(str(arguments.get("probe")).strip(), strict=False)
-    return module == "kube_cluster_plan"
+    return module in ("kube_cluster_plan", "kubespray_overrides")

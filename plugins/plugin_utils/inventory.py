@@ -34,7 +34,7 @@ USUAL_GROUPS = {
     "control_plane_group": ("kube_control_plane", "kube-master"),
     "worker_group": ("kube_node", "kube-node"),
 }
-MODULES = ("kube_cluster_plan", "kube_discovery_address", "kubeadm_config")
+MODULES = ("kube_cluster_plan", "kube_discovery_address", "kubeadm_config", "kubespray_overrides")
 
 
 def fill(module: str, given: Mapping[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:

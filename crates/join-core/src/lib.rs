@@ -11,6 +11,7 @@ pub mod health;
 pub mod inventory;
 pub mod kubeadm;
 pub mod kubeconfig;
+pub mod kubespray;
 pub mod membership;
 pub mod pki;
 pub mod plan;

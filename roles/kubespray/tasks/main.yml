@@ -1,0 +1,72 @@
+---
+- name: Check that this is a checkout of Kubespray
+  ansible.builtin.assert:
+    that: (kubejoin_kubespray_dir | realpath ~ '/roles/kubespray_defaults') is directory
+    fail_msg: >-
+      {{ kubejoin_kubespray_dir | realpath }} has no role kubespray_defaults. Run this from a checkout of Kubespray,
+      so that its ansible.cfg is used, or name the checkout in kubejoin_kubespray_dir.
+    quiet: true
+  run_once: true
+
+# An inventory need not define k8s_cluster, under which Kubespray's sample keeps most variables.
+- name: Form Kubespray's groups
+  ansible.builtin.include_role:
+    name: dynamic_groups
+
+- name: Give control planes outside --limit their variables too
+  ansible.builtin.add_host:
+    name: "{{ item }}"
+    groups: [kube_control_plane, k8s_cluster]
+  loop: "{{ __kubejoin_control_planes | reject('in', groups.k8s_cluster | default([])) | list }}"
+  changed_when: false
+
+- name: Read Kubespray's defaults
+  ansible.builtin.include_role:
+    name: kubespray_defaults
+    public: true
+
+- name: Look at the control planes
+  ansible.builtin.import_tasks: survey.yml
+
+- name: Work out this host's variables
+  kubejoin.cluster.kubespray_overrides:
+    kube_version: "{{ kube_version }}"
+    kube_controller_manager_bind_address: >-
+      {{ kube_controller_manager_bind_address
+         if __kubejoin_is_control_plane and __kubejoin_survey.binds_controller_manager else omit }}
+    kube_scheduler_bind_address: >-
+      {{ kube_scheduler_bind_address if __kubejoin_is_control_plane and __kubejoin_survey.binds_scheduler else omit }}
+    loadbalancer_apiserver_port: "{{ loadbalancer_apiserver_port | default(omit) if kube_proxy_deployed else omit }}"
+    etcd_hosts: "{{ [] if etcd_deployment_type == 'kubeadm' else groups.etcd | default(__kubejoin_control_planes) }}"
+    apiserver_flags: "{{ kube_kubeadm_apiserver_extra_args | list if __kubejoin_is_control_plane else [] }}"
+    blank: "{{ __kubejoin_survey.blank }}"
+    joined: "{{ __kubejoin_survey.joined }}"
+    inherited_manifests: "{{ __kubejoin_manifests.mended | default([]) }}"
+    upgrade: "{{ kubejoin_kubespray_playbook == 'upgrade_cluster.yml' }}"
+  register: __kubejoin_overrides
+
+- name: Stop at what no variable can mend
+  ansible.builtin.fail:
+    msg: |
+      Kubespray was not started.
+      {% for obstacle in __kubejoin_obstacles %}
+      {{ obstacle.reason }}: {{ obstacle.msg }} {{ obstacle.hint }}
+      {% endfor %}
+      To run in spite of one, list its reason in kubejoin_kubespray_accept.
+  vars:
+    __kubejoin_obstacles: >-
+      {{ ansible_play_batch | map('extract', hostvars, ['__kubejoin_overrides', 'obstacles']) | flatten | unique
+         | rejectattr('reason', 'in', kubejoin_kubespray_accept) | list }}
+  when: __kubejoin_obstacles is truthy
+  run_once: true
+
+- name: Check that each control plane has the addresses that it is to listen on
+  kubejoin.cluster.kubeadm_config:
+    operation: join
+    role: control_plane
+    node_name: "{{ kube_override_hostname }}"
+    local_addresses: ["{{ kube_controller_manager_bind_address }}", "{{ kube_scheduler_bind_address }}"]
+  when: "'kubeadm_patches' in __kubejoin_overrides.additions"
+
+- name: Hand the variables to Kubespray
+  ansible.builtin.import_tasks: variables.yml

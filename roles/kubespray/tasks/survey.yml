@@ -1,0 +1,49 @@
+---
+# Kubespray decides what an unreachable host means, and may have yet to install Python.
+- name: Ask every control plane, also outside --limit
+  run_once: true
+  ignore_unreachable: true
+  block:
+    - name: Find its addresses
+      ansible.builtin.setup:
+        gather_subset: ["!all", "!min", network]
+      loop: "{{ __kubejoin_control_planes }}"
+      when: hostvars[item].ansible_facts.default_ipv4 is undefined
+      delegate_to: "{{ item }}"
+      delegate_facts: true
+      failed_when: false
+
+    - name: Ask whether it is a member
+      kubejoin.cluster.kube_node_info:
+        data_dir: "{{ kube_config_dir }}"
+      loop: "{{ __kubejoin_control_planes }}"
+      delegate_to: "{{ item }}"
+      register: __kubejoin_answers
+      failed_when: false
+
+- name: Sum the control planes up
+  ansible.builtin.set_fact:
+    __kubejoin_survey:
+      blank: "{{ __kubejoin_answered | selectattr('state', '==', 'absent') | map(attribute='item') | list }}"
+      joined: "{{ __kubejoin_answered | selectattr('state', 'in', ['member', 'unknown']) | map(attribute='item') | list }}"
+      binds_controller_manager: "{{ __kubejoin_variables | select('contains', 'kube_controller_manager_bind_address') | list is truthy }}"
+      binds_scheduler: "{{ __kubejoin_variables | select('contains', 'kube_scheduler_bind_address') | list is truthy }}"
+  vars:
+    __kubejoin_answered: "{{ __kubejoin_answers.results | selectattr('state', 'defined') | list }}"
+    # Only their names, so that none is evaluated.
+    __kubejoin_variables: "{{ __kubejoin_control_planes | map('extract', hostvars) | map('list') | list }}"
+  run_once: true
+
+- name: Look for manifests that hold another host's address
+  kubejoin.cluster.kube_bind_address:
+    kube_apiserver_bind_address: "::"
+    kube_controller_manager_bind_address: "::"
+    kube_scheduler_bind_address: "::"
+    manifests_dir: "{{ kube_manifest_dir }}"
+    only_inherited: true
+  when: inventory_hostname in __kubejoin_survey.joined
+  check_mode: true
+  diff: false
+  changed_when: false
+  failed_when: false
+  register: __kubejoin_manifests

@@ -1,0 +1,142 @@
+"""The wrapper around a stand-in for Kubespray, which only reports the variables that reach its plays."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from support.program import ROOT, execute
+
+WRAPPER = "kubejoin.cluster.kubespray"
+DISCOVERY = "--extra-vars=kubeadm_discovery_address={{kubejoin_discovery_address}}"
+BIND = {"cp1": "198.51.100.211", "cp2": "198.51.100.12"}
+OWN_PATCH = {"target": "etcd", "patch": {"metadata": {"labels": {"owner": "platform"}}}}
+REPORTED = (
+    "kubeadm_discovery_address",
+    "kubeadm_patches",
+    "supplementary_addresses_in_ssl_keys",
+    "kube_apiserver_address",
+    "kubeadm_config_api_fqdn",
+    "additional_no_proxy",
+)
+
+
+def report(suffix):
+    values = ", ".join(f"'{name}': {name} | default(none)" for name in REPORTED)
+    upstreams = "groups.kube_control_plane | map('extract', hostvars, 'main_access_ip') | list"
+    content = f"{{{{ {{{values}, 'upstreams': {upstreams}}} | to_json }}}}"
+    return {
+        "copy": {"content": content, "dest": f"{{{{ inventory_dir }}}}/{{{{ inventory_hostname }}}}.{suffix}"}
+    }
+
+
+def play(suffix):
+    overwrite = {"set_fact": {"kubeadm_discovery_address": "the joiner itself"}}
+    return [{"hosts": "all", "gather_facts": False, "tasks": [overwrite, report(suffix)]}]
+
+
+FILES = {
+    "playbooks/cluster.yml": play("cluster"),
+    "playbooks/scale.yml": play("scale"),
+    "roles/dynamic_groups/tasks/main.yml": [{"group_by": {"key": "k8s_cluster"}}],
+    "roles/kubernetes/kubeadm/tasks/main.yml": [report("kube-proxy")],
+    "roles/kubespray_defaults/defaults/main.yml": {
+        "kube_version": "1.34.3",
+        "kube_config_dir": "{{ inventory_dir }}/absent",
+        "kube_override_hostname": "{{ inventory_hostname }}",
+        "kube_proxy_deployed": True,
+        "etcd_deployment_type": "host",
+        "proxy_disable_env": {},
+    },
+    "inventory/hosts.yml": {
+        "kube_control_plane": {"hosts": {"cp1": {"ip": "198.51.100.11"}, "cp2": {"ip": "198.51.100.12"}}},
+        "kube_node": {"hosts": {"w1": {}}},
+        "all": {"vars": {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}},
+    },
+    # As in Kubespray's sample, the inventory does not define this group.
+    "inventory/group_vars/k8s_cluster.yml": {
+        "kube_apiserver_bind_address": f"{{{{ {BIND}.get(inventory_hostname, '::') }}}}",
+        "kubeadm_patches": [OWN_PATCH],
+        "supplementary_addresses_in_ssl_keys": ["api.example.com"],
+        "etcd_deployment_type": "kubeadm",
+        "https_proxy": "http://proxy.invalid:3128",
+        "additional_no_proxy": "example.com",
+    },
+}
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    for name, content in FILES.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(yaml.safe_dump(content))
+    (tmp_path / "ansible.cfg").write_text("[defaults]\nroles_path = roles\n[connection]\npipelining = true\n")
+    return tmp_path
+
+
+def run(checkout, *words):
+    """Run in a network namespace whose only interface has the control planes' addresses."""
+    addresses = f"for ip in 198.51.100.11 {' '.join(BIND.values())}; do ip address add $ip dev lo; done"
+    return execute(
+        *(ROOT / "scripts/isolated", "sh", "-ec", f'PATH=$PATH:/usr/sbin; {addresses}; exec "$@"', "sh"),
+        *(Path(sys.executable).with_name("ansible-playbook"), "-i", checkout / "inventory/hosts.yml", *words),
+        env={
+            "ANSIBLE_CONFIG": str(checkout / "ansible.cfg"),
+            "ANSIBLE_COLLECTIONS_PATH": str(ROOT / ".build/collections"),
+            "HOME": str(checkout),
+        },
+    )
+
+
+def reports(checkout, suffix):
+    return {path.stem: json.loads(path.read_text()) for path in checkout.glob(f"inventory/*.{suffix}")}
+
+
+def test_kubespray_gets_each_hosts_variables_beside_the_operators(checkout):
+    ended = run(checkout, WRAPPER, DISCOVERY)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    seen = reports(checkout, "cluster")
+    for host in ("cp1", "cp2", "w1"):
+        assert seen[host]["kubeadm_discovery_address"] == "198.51.100.211:6443"
+        assert seen[host]["upstreams"] == list(BIND.values())
+        assert seen[host]["additional_no_proxy"].split(",") == ["example.com", *BIND.values()]
+    for host, address in BIND.items():
+        own, added = seen[host]["kubeadm_patches"]
+        assert (own, added["patch"][0]["value"]) == (OWN_PATCH, f"--bind-address={address}")
+        assert seen[host]["supplementary_addresses_in_ssl_keys"] == ["api.example.com", *BIND.values()]
+        assert seen[host]["kube_apiserver_address"] == address
+    assert seen["w1"]["kubeadm_patches"] == [OWN_PATCH]
+
+    # With this name defined, Kubespray repoints neither a worker's kubelet nor kube-proxy.
+    names = {host: values["kubeadm_config_api_fqdn"] for host, values in seen.items()}
+    assert names == {"cp1": BIND["cp1"], "cp2": None, "w1": None}
+    assert reports(checkout, "kube-proxy")["cp1"]["kubeadm_config_api_fqdn"] is None
+
+
+def test_scale_under_limit_knows_the_control_planes(checkout):
+    ended = run(checkout, WRAPPER, DISCOVERY, "--limit=w1", "-e", "kubejoin_kubespray_playbook=scale.yml")
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    seen = reports(checkout, "scale")
+    assert list(seen) == ["w1"]
+    assert seen["w1"]["kubeadm_discovery_address"] == "198.51.100.211:6443"
+    assert seen["w1"]["upstreams"] == list(BIND.values())
+
+
+def test_extra_variables_that_defeat_it_stop_the_run(checkout):
+    ended = run(checkout, WRAPPER, "--limit=w1", "-e", "additional_no_proxy=example.org")
+    assert "Add -e 'kubeadm_discovery_address={{kubejoin_discovery_address}}' to the command" in ended.stdout
+    assert "Move additional_no_proxy from the extra variables" in ended.stdout
+    assert (ended.returncode, reports(checkout, "cluster")) == (2, {})
+
+
+def test_an_obstacle_stops_the_run_unless_it_is_accepted(checkout):
+    variables = {
+        "etcd_deployment_type": "host",
+        "loadbalancer_apiserver_port": 8443,
+        "kubejoin_kubespray_accept": ["local_proxy_port"],
+    }
+    ended = run(checkout, WRAPPER, DISCOVERY, "--limit=w1", "-e", json.dumps(variables))
+    assert "local_proxy_misses: cp1 listens on 198.51.100.211" in ended.stdout
+    assert "local_proxy_port:" not in ended.stdout
+    assert (ended.returncode, reports(checkout, "cluster")) == (2, {})
