@@ -7,6 +7,7 @@ PYTHON ?= python3
 BINARY := bin/kubejoin-$(shell uname -m)
 TOOLS := .venv/installed
 COLLECTION := .build/collections/ansible_collections/kubejoin/cluster
+BUILD_PROGRAM := sh plugins/plugin_utils/scripts/build.sh
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find crates modules -type f -not -path '*/tests/*')
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -36,11 +37,10 @@ stubs: $(BINARY)
 	mkdir -p plugins/modules
 	for module in $$($(BINARY) --list); do $(BINARY) $$module --stub >plugins/modules/$$module.py; done
 
-# Only the final link is static. Given to every crate, the flag would break the derive macros.
+# Another CPU's build would be stale now.
 $(BINARY): $(RUST_SOURCES)
-	cargo rustc --locked --release --package kubejoin --target-dir target -- -C target-feature=+crt-static
-	install -D target/release/kubejoin $@
-	cd $(@D) && sha256sum $(@F) >$(@F).sha256
+	rm -f $(filter-out $@%,$(wildcard bin/*))
+	$(BUILD_PROGRAM) $@
 
 $(TOOLS): requirements-dev.txt
 	$(PYTHON) -m venv .venv

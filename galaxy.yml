@@ -12,11 +12,17 @@ build_ignore:
   - ".*"
   - "*/__pycache__"
   - "*/artifacts"
+  - Makefile
   - ansible.cfg
   - benchmarks
+  - clippy.toml
   - dist
   - lab
+  - make
   - molecule
+  - pyproject.toml
+  - requirements-dev.txt
+  - rustfmt.toml
   - scripts
   - target
   - tests

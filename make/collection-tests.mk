@@ -6,6 +6,8 @@ ANSIBLE_RUNNER_VERSION := 2.4.3
 
 .PHONY: collection-test-tools
 
+test-collection: build
+
 ## Fetches a managed host's file system, the other versions of ansible-core, and the crates.
 collection-test-tools: $(ANSIBLE_VERSIONS:%=.build/ansible-%/installed) | $(TOOLS)
 	.venv/bin/python -m tests.collection.tools host

@@ -14,12 +14,9 @@ release: $(CROSS_BINARY) build
 	scripts/isolated .venv/bin/pytest tests/collection/check_release.py
 
 ifneq ($(BINARY),$(CROSS_BINARY))
-$(CROSS_BINARY): $(RUST_SOURCES) | $(CROSS_RUST)/installed cross-tools
+$(CROSS_BINARY): $(BINARY) | $(CROSS_RUST)/installed cross-tools
 	PATH="$(CURDIR)/$(CROSS_RUST)/bin:$$PATH" CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
-	    cargo rustc --locked --release --package kubejoin --target $(CROSS_TARGET) --target-dir target/cross \
-	    -- -C target-feature=+crt-static
-	install -D target/cross/$(CROSS_TARGET)/release/kubejoin $@
-	cd $(@D) && sha256sum $(@F) >$(@F).sha256
+	    CARGO_TARGET_DIR=target/cross $(BUILD_PROGRAM) $@ $(CROSS_TARGET)
 endif
 
 $(CROSS_RUST)/installed: | $(TOOLS)

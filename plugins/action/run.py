@@ -9,13 +9,18 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils import inventory, program
+from ..plugin_utils import inventory, program, stand_in
 from ..plugin_utils.failure import Failure
-from ..plugin_utils.transport import Transport
+from ..plugin_utils.transport import Transport, host_variables
+
+# Elsewhere a result itself says that it is secret. Under `async` this action never sees it.
+MAY_RETURN_SECRET = ("join_credentials", "join_token_rewrite")
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
     """Runs the module that the task names."""
+
+    _supports_async = True
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
@@ -33,9 +38,24 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         arguments.update(_ansible_check_mode=self._task.check_mode, _ansible_diff=self._task.diff)
         # `str` decrypts an inline vault value and spells out a date.
         payload = json.dumps(arguments, default=str).encode()
-        if _only_computes(module, arguments) and program.runs_on_controller():
-            return program.run_on_controller(module, payload)
-        return Transport(self, task_vars).run(module, payload)
+        if self._task.async_val:
+            if module in MAY_RETURN_SECRET:
+                self._hide_job(module)
+            return Transport(self, host_variables(self, task_vars)).start_job(module, payload, task_vars)
+        if _only_computes(module, arguments):
+            return program.run_on_controller(module, payload) or stand_in.run(
+                self, task_vars, module, payload
+            )
+        return Transport(self, host_variables(self, task_vars)).run(module, payload)
+
+    def _hide_job(self, module: str) -> None:
+        if not self._task.poll and not self._task.no_log:
+            raise Failure(
+                "invalid_argument",
+                f"{module} returns a secret, which a later async_status task would print",
+                "With `poll: 0`, put `no_log: true` on this task and on that one.",
+            )
+        self._task.no_log = self._connection._play_context.no_log = True
 
     def _hide(self, result: dict[str, Any]) -> None:
         """Censor the result, but for its warnings and diffs, which never hold a secret."""

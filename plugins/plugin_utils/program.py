@@ -1,16 +1,18 @@
-"""The builds of the program that the collection holds, one for each CPU."""
+"""The builds of the program, one for each CPU, and a call of it on the controller."""
 
 from __future__ import annotations
 
 import json
 import os
 import subprocess
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from . import source
 from .failure import Failure
 
-FOLDER = Path(__file__).parents[2] / "bin"
+BUNDLED = source.ROOT / "bin"
 
 
 class Build(NamedTuple):
@@ -21,35 +23,32 @@ class Build(NamedTuple):
     size: int
 
 
+@cache
 def builds() -> dict[str, Build]:
     """Return the builds by what `uname -m` says on their hosts."""
+    return _builds_in(BUNDLED) or _builds_in(source.built_folder())
+
+
+def _builds_in(folder: Path) -> dict[str, Build]:
     found = {}
     # Hashing on every task would cost more than the rest of the call.
-    for checksum in FOLDER.glob("kubejoin-*.sha256"):
+    for checksum in sorted(folder.glob("kubejoin-*.sha256")):
         path = checksum.with_suffix("")
-        sha256 = checksum.read_text().split()[0]
-        found[path.name.removeprefix("kubejoin-")] = Build(path, sha256, path.stat().st_size)
-    if not found:
-        raise Failure(
-            "no_program",
-            f"there is no build of kubejoin in {FOLDER}",
-            "Install the tarball from `make build`, or run `make` in the checkout.",
-        )
+        if path.exists():
+            sha256 = checksum.read_text().partition(" ")[0]
+            found[path.name.removeprefix("kubejoin-")] = Build(path, sha256, path.stat().st_size)
     return found
 
 
-def runs_on_controller() -> bool:
-    """Tell whether one of the builds fits this machine."""
-    return os.uname().sysname == "Linux" and os.uname().machine in builds()
-
-
-def run_on_controller(module: str, payload: bytes) -> dict[str, Any]:
-    """Run a module here."""
-    command = [str(builds()[os.uname().machine].path), module]
-    ended = subprocess.run(command, input=payload, capture_output=True, check=False)
+def run_on_controller(module: str, payload: bytes) -> dict[str, Any] | None:
+    """Run a module here. Return None if this machine can run none of the builds."""
+    build = builds().get(os.uname().machine)
+    if os.uname().sysname != "Linux" or build is None or not os.access(build.path, os.X_OK):
+        return None
+    ended = subprocess.run([build.path, module], input=payload, capture_output=True, check=False)
     result = parse_result(ended.stdout.decode())
     if result is None:
-        raise Failure("no_program", f"{command[0]} exited with {ended.returncode}", "Install it again.")
+        raise Failure("no_program", f"{build.path} exited with {ended.returncode}", "Install it again.")
     return result
 
 

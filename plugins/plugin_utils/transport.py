@@ -2,90 +2,150 @@
 
 from __future__ import annotations
 
+import json
+import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
+from ansible.plugins.loader import module_loader
 
 from . import program
 from .failure import Failure
 
 SCRIPTS = Path(__file__).parent / "scripts"
-MISS = re.compile(r"kubejoin-miss (\S+)")
-WANTS_TERMINAL = re.compile(r"must have a tty|must be run from a terminal")
+STARTED = "kubejoin-started"
+MISS = re.compile(r"kubejoin-miss ([^\r\n]+)")
 # Another controller's upload can clear ours away before it has run.
 MAX_UPLOADS = 3
+
+
+def _condensed(name: str) -> str:
+    source = "".join((SCRIPTS / file).read_text() for file in ("cache.sh", name))
+    lines = (line.strip() for line in source.splitlines())
+    return "\n".join(line for line in lines if line and not line.startswith("#"))
+
+
+RUN, UPLOAD, DISCARD_DAMAGED = map(_condensed, ("run.sh", "upload.sh", "discard-damaged.sh"))
+
+
+def host_variables(action: ActionBase, task_vars: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return the variables of the host that the task connects to."""
+    variables: Mapping[str, Any] = task_vars.get("ansible_delegated_vars", {}).get(
+        action._task.delegate_to, task_vars
+    )
+    return variables
 
 
 class Transport:
     """The way to one host, as one user."""
 
-    def __init__(self, action: ActionBase, task_vars: dict[str, Any]) -> None:
+    def __init__(self, action: ActionBase, variables: Mapping[str, Any]) -> None:
         self._action = action
         self._builds = program.builds()
         self._can_pipe = bool(action._connection.has_pipelining)
-        delegated = task_vars.get("ansible_delegated_vars", {}).get(action._task.delegate_to, task_vars)
-        self._folder = str(action._templar.template(delegated.get("kubejoin_cache_dir", ""))).strip()
-        self._keeps_copy = boolean(action._templar.template(delegated.get("kubejoin_cache", True)))
+        self._folder = self._setting(variables, "kubejoin_cache_dir").rstrip("/")
+        if self._folder and not self._folder.startswith("/"):
+            raise Failure(
+                "invalid_argument", f"kubejoin_cache_dir is `{self._folder}`", "Give an absolute path."
+            )
+        keeps_copy = self._setting(variables, "kubejoin_cache") or "true"
+        try:
+            self._passing = "" if boolean(keeps_copy) else f".kubejoin-{os.urandom(8).hex()}"
+        except TypeError:
+            raise Failure(
+                "invalid_argument", f"kubejoin_cache is `{keeps_copy}`", "Give true or false."
+            ) from None
+
+    def _setting(self, variables: Mapping[str, Any], name: str) -> str:
+        if name not in variables:
+            return ""
+        value = self._action._templar.template(variables[name])
+        return "" if value is None else str(value).strip()
 
     def run(self, module: str, payload: bytes) -> dict[str, Any]:
         """Return the module's result."""
         try:
             return self._run(module, payload)
         finally:
-            if not self._keeps_copy:
-                self._script("remove.sh", [])
             self._action._remove_tmp_path(self._action._connection._shell.tmpdir)
 
+    def start_job(self, module: str, payload: bytes, task_vars: dict[str, Any]) -> dict[str, Any]:
+        """Leave the module running under Ansible's `async`, and return the job's ticket."""
+        action = self._action
+        if self._passing:
+            self._upload(self._machine())
+        else:
+            # A call that does nothing, so that the job finds a sound copy.
+            self._run("", b"{}")
+        module_loader.add_directory(str(SCRIPTS / "async"))
+        action._task.environment.append({"KUBEJOIN_COMMAND": self._run_command(module)})
+        try:
+            job = action._execute_module(
+                "ansible.legacy.kubejoin_job", json.loads(payload), task_vars=task_vars, wrap_async=True
+            )
+        finally:
+            action._task.environment.pop()
+        return dict(job)
+
+    def _machine(self) -> str:
+        ended = self._call(self._command(RUN, ""), b"{}")
+        miss = MISS.search(ended["stdout"])
+        if not miss:
+            raise _no_result(ended)
+        return miss[1]
+
     def _run(self, module: str, payload: bytes) -> dict[str, Any]:
-        builds = [f"{machine}:{build.sha256}:{build.size}" for machine, build in self._builds.items()]
         for _ in range(MAX_UPLOADS + 1):
-            ended = self._script("run.sh", [module, *builds], payload)
+            ended = self._call(self._run_command(module), payload)
             if result := program.parse_result(ended["stdout"]):
                 return result
             if miss := MISS.search(ended["stdout"]):
                 self._upload(miss[1])
             # A sound copy that crashed may have changed something, so it is not run again.
-            elif "kubejoin-damaged" not in self._script("discard-damaged.sh", [])["stdout"]:
+            elif STARTED not in ended["stdout"] or not self._discard_damaged():
                 break
-        # Standard output may hold a part of a secret result.
-        raise Failure(
-            "no_program",
-            f"kubejoin gave no result on the host (exit status {ended['rc']}): {ended['stderr'].strip()}",
-            "Check `become`, and that the host lets programs in kubejoin_cache_dir run.",
-        )
+        raise _no_result(ended)
+
+    def _discard_damaged(self) -> bool:
+        return "kubejoin-damaged" in self._call(self._command(DISCARD_DAMAGED), b"\n")["stdout"]
 
     def _upload(self, machine: str) -> None:
         build = self._builds.get(machine)
         if build is None:
             raise Failure(
                 "unsupported_cpu",
-                f"the host's CPU is {machine}, and there are builds only for {', '.join(self._builds)}",
-                "Build the collection for that CPU, or take the host out of the inventory.",
+                f"the host is {machine}, and this install runs only on Linux on {' and '.join(self._builds)}",
+                "The tarball from `make release` holds x86_64 and aarch64. Other CPUs are not supported.",
             )
-        ended = self._script("upload.sh", [build.sha256], build.path.read_bytes())
+        ended = self._call(self._command(UPLOAD, machine, build.sha256), build.path.read_bytes())
         if ended["rc"] != 0:
+            said = f"{ended['stdout'].rpartition(STARTED)[2].strip()} {ended['stderr'].strip()}"
             raise Failure(
                 "no_program",
-                f"cannot keep kubejoin on the host: {ended['stdout'].strip()} {ended['stderr'].strip()}",
+                f"cannot keep kubejoin on the host: {said.strip()}",
                 "Set kubejoin_cache_dir to a folder of this user's own, on a mount that is not noexec.",
             )
 
-    def _script(self, name: str, arguments: list[str], stdin: bytes = b"") -> dict[str, Any]:
-        source = "".join((SCRIPTS / file).read_text() for file in ("cache.sh", name))
-        lines = (line.strip() for line in source.splitlines())
-        script = "\n".join(line for line in lines if line and not line.startswith("#"))
-        words = shlex.join(["sh", "-c", script, "kubejoin", self._folder, *arguments])
-        command = f"{self._action._compute_environment_string()} {words}".strip()
+    def _run_command(self, module: str) -> str:
+        builds = (f"{machine}-{build.sha256}:{build.size}" for machine, build in self._builds.items())
+        return self._command(RUN, module, *builds)
+
+    def _command(self, script: str, *arguments: str) -> str:
+        return shlex.join(["sh", "-c", script, "kubejoin", self._folder, self._passing, *arguments])
+
+    def _call(self, command: str, stdin: bytes) -> dict[str, Any]:
+        command = f"{self._action._compute_environment_string()} {command}".strip()
         if self._can_pipe:
             ended = self._execute(command, stdin)
-            if not (ended["rc"] and WANTS_TERMINAL.search(ended["stderr"])):
+            if STARTED in ended["stdout"] or not self._action._connection.become:
                 return ended
+            # sudo's `requiretty`, say. Its message depends on the host's language.
             self._can_pipe = False
         return self._execute(f"{command} <{shlex.quote(self._send(stdin))}", None)
 
@@ -110,3 +170,13 @@ class Transport:
             yield
         finally:
             context.no_log = before
+
+
+def _no_result(ended: Mapping[str, Any]) -> Failure:
+    # Once the script has started, its output may hold a part of a secret result.
+    said = ended["stderr"] if STARTED in ended["stdout"] else ended["stdout"] + ended["stderr"]
+    return Failure(
+        "no_program",
+        f"kubejoin gave no result on the host (exit status {ended['rc']}): {said.strip()}",
+        "Check `become`, and that the host lets programs in kubejoin_cache_dir run.",
+    )

@@ -3,6 +3,8 @@
 import socket
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.collection import tools
@@ -61,6 +63,12 @@ class SshHost:
         rules.chmod(0o440)
         return self.login(name)
 
+    def pretend_to_be(self, system: str) -> dict[str, object]:
+        """Return a variable `path`: a PATH under which `uname` prints this."""
+        folder = f"/opt/{system.replace(' ', '-')}"
+        self.shell(f"mkdir {folder}; cd {folder}; printf '#!/bin/sh\\necho {system}' >uname; chmod 755 uname")
+        return {"path": f"{folder}:/usr/bin"}
+
     def login(self, user: str) -> dict[str, object]:
         """Return the inventory variables that lead to this user."""
         return {
@@ -74,6 +82,18 @@ class SshHost:
     def _listens(self) -> bool:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+@contextmanager
+def own_addresses(*addresses: str) -> Iterator[None]:
+    """Give these to loopback, and so to every host, in the network namespace of the tests."""
+    for address in addresses:
+        subprocess.run(["ip", "address", "add", f"{address}/32", "dev", "lo"], check=True)
+    try:
+        yield
+    finally:
+        for address in addresses:
+            subprocess.run(["ip", "address", "delete", f"{address}/32", "dev", "lo"], check=True)
 
 
 def has_only_loopback() -> bool:

@@ -1,12 +1,12 @@
 """A task with no arguments, on each inventory of tests/cases/discovery.json."""
 
 import json
-import subprocess
 
 import pytest
 from support.program import assert_has
 
 from tests.collection.controller import ROOT, play, task
+from tests.collection.ssh_host import own_addresses
 
 MODULE = "kube_discovery_address"
 CASES = json.loads((ROOT / "tests/cases/discovery.json").read_text())
@@ -51,10 +51,8 @@ def test_every_case_of_a_worker_under_limit(controller):
 
 @pytest.fixture
 def second_master(servers):
-    address = "198.51.100.12"
-    subprocess.run(["ip", "address", "add", address, "dev", "lo"], check=True)
-    yield servers.https(host=address, port=6443)
-    subprocess.run(["ip", "address", "delete", f"{address}/32", "dev", "lo"], check=True)
+    with own_addresses("198.51.100.12"):
+        yield servers.https(host="198.51.100.12", port=6443)
 
 
 @pytest.mark.usefixtures("second_master")

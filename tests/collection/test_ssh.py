@@ -8,19 +8,9 @@ from support.program import RELEASE_BINARY, assert_has
 from support.servers import dead_url
 
 from tests.collection.controller import play, task
+from tests.collection.tasks import JOIN_COMMAND, REWRITE, SECRET, write_patches
 
-SECRET = "0123456789abcdef"
 PASSWORD = "correct-horse"
-PIN = "sha256:" + "ab" * 32
-JOIN_COMMAND = (
-    f"kubeadm join 198.51.100.100:6443 --token abcdef.{SECRET} --discovery-token-ca-cert-hash {PIN}"
-)
-REWRITE = {"token": "{{ join_command }}", "servers": "198.51.100.12", "mode": "always"}
-
-
-def write_patches(name, folder, **keywords):
-    options = {"kube_apiserver_bind_address": "198.51.100.11", "kubernetes_version": "1.34.3"}
-    return task(name, "kube_bind_address", {**options, "patches_dir": folder}, **keywords)
 
 
 @pytest.fixture(scope="module")

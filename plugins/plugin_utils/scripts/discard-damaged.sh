@@ -1,8 +1,9 @@
 #!/bin/sh
+# shellcheck disable=SC2154 # cache.sh comes first
 # Removes the copies whose content is not what their names say.
 discard_in() {
-    is_private "$1" || return 1
-    for program in "$1"/kubejoin-sha256-*; do
+    hold_private "$1" || return 1
+    for program in "$held"/kubejoin-*; do
         if [ -f "$program" ] && [ "$(sha256sum <"$program")" != "${program##*-}  -" ]; then
             rm -f "$program" && echo kubejoin-damaged
         fi
