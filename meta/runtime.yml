@@ -8,6 +8,8 @@ plugin_routing:
       action_plugin: kubejoin.cluster.run
     join_credentials:
       action_plugin: kubejoin.cluster.run
+    join_preflight:
+      action_plugin: kubejoin.cluster.run
     join_token_rewrite:
       action_plugin: kubejoin.cluster.run
     k3s_server_address:
@@ -17,6 +19,8 @@ plugin_routing:
     kube_cluster_endpoint:
       action_plugin: kubejoin.cluster.run
     kube_cluster_plan:
+      action_plugin: kubejoin.cluster.run
+    kube_cluster_report:
       action_plugin: kubejoin.cluster.run
     kube_discovery_address:
       action_plugin: kubejoin.cluster.run

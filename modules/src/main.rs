@@ -2,11 +2,13 @@
 
 mod join_config;
 mod join_credentials;
+mod join_preflight;
 mod join_token_rewrite;
 mod k3s_server_address;
 mod kube_bind_address;
 mod kube_cluster_endpoint;
 mod kube_cluster_plan;
+mod kube_cluster_report;
 mod kube_discovery_address;
 mod kube_etcd_member;
 mod kube_node_info;
@@ -24,11 +26,13 @@ use ansible_module::Entry;
 const MODULES: &[Entry] = &[
     Entry::of::<join_config::JoinConfig>(),
     Entry::of::<join_credentials::JoinCredentials>(),
+    Entry::of::<join_preflight::JoinPreflight>(),
     Entry::of::<join_token_rewrite::JoinTokenRewrite>(),
     Entry::of::<k3s_server_address::K3sServerAddress>(),
     Entry::of::<kube_bind_address::KubeBindAddress>(),
     Entry::of::<kube_cluster_endpoint::KubeClusterEndpoint>(),
     Entry::of::<kube_cluster_plan::KubeClusterPlan>(),
+    Entry::of::<kube_cluster_report::KubeClusterReport>(),
     Entry::of::<kube_discovery_address::KubeDiscoveryAddress>(),
     Entry::of::<kube_etcd_member::KubeEtcdMember>(),
     Entry::of::<kube_node_info::KubeNodeInfo>(),

@@ -72,4 +72,4 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 def _only_computes(module: str, arguments: dict[str, Any]) -> bool:
     if module == "kube_discovery_address":
         return not boolean(str(arguments.get("probe")).strip(), strict=False)
-    return module in ("kube_cluster_plan", "kubespray_overrides")
+    return module in ("kube_cluster_plan", "kube_cluster_report", "kubespray_overrides")

@@ -30,6 +30,7 @@ HOST_VARIABLES = (
     "kube_apiserver_port",
 )
 DEFAULT_ROUTE_FACTS = ("default_ipv4", "default_ipv6")
+REPORTED_RESULTS = ("discovery", "preflight", "vacancy")
 USUAL_GROUPS = {
     "control_plane_group": ("kube_control_plane", "kube-master"),
     "worker_group": ("kube_node", "kube-node"),
@@ -40,6 +41,8 @@ MODULES = ("kube_cluster_plan", "kube_discovery_address", "kubeadm_config", "kub
 def fill(module: str, given: Mapping[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
     """Return the task's arguments, with the omitted ones taken from `hostvars`."""
     arguments = dict(given)
+    if module == "kube_cluster_report" and _is_unset(given.get("hosts")):
+        arguments["hosts"] = _Hosts(task_vars, arguments).described()
     if module not in MODULES:
         return arguments
     hosts = _Hosts(task_vars, arguments)
@@ -103,13 +106,25 @@ class _Hosts:
 
     def surveyed(self) -> list[dict[str, Any]]:
         variable = self._arguments.get("info_variable") or "kubejoin_node_info"
+        return [
+            {"name": name, "role": role, "info": self._hostvars.raw_get(name).get(variable)}
+            for name, role in self._roles().items()
+        ]
+
+    def described(self) -> list[dict[str, Any]]:
+        described = []
+        for name, role in self._roles().items():
+            registered = self._hostvars.raw_get(name)
+            results = {option: registered.get(f"kubejoin_{option}") for option in REPORTED_RESULTS}
+            inventory = self.variables(name, list(CLUSTER_VARIABLES))
+            described.append({"role": role, "host": self.addresses(name), "inventory": inventory, **results})
+        return described
+
+    def _roles(self) -> dict[str, str]:
         roles = dict.fromkeys(self.group("control_plane_group"), "control_plane")
         for worker in self.group("worker_group"):
             roles.setdefault(worker, "worker")
-        return [
-            {"name": name, "role": role, "info": self._hostvars.raw_get(name).get(variable)}
-            for name, role in roles.items()
-        ]
+        return roles
 
 
 def _plain(value: object) -> object:

@@ -35,6 +35,17 @@ pub enum Reason {
     NodeNotReady,
     EtcdQuorum,
     EtcdMemberAlive,
+    ClusterInfoUnreachable,
+    AnonymousDenied,
+    TokenUnknown,
+    TokenBadSignature,
+    ClockSkew,
+    Proxied,
+    WrongPort,
+    NotChecked,
+    SharedBindAddress,
+    LoopbackAddress,
+    DuplicateAddress,
 }
 
 impl Reason {
@@ -75,6 +86,23 @@ impl Reason {
             Self::NodeNotReady => "See `journalctl -u kubelet` on that host.",
             Self::EtcdQuorum => "Bring more etcd members up first.",
             Self::EtcdMemberAlive => "Stop that member first if it is really meant to go.",
+            Self::ClusterInfoUnreachable => {
+                "Bring that address up, record a live one with kube_cluster_endpoint, or use file discovery."
+            }
+            Self::AnonymousDenied => "Use file discovery, with the token inside the discovery kubeconfig.",
+            Self::TokenUnknown => "Create a new token on this cluster, just before the join.",
+            Self::TokenBadSignature => "Pass the token exactly as it was issued, or create a new one.",
+            Self::ClockSkew => "Synchronise both clocks, for example with chrony or systemd-timesyncd.",
+            Self::Proxied => "Add the address to NO_PROXY, unless the proxy is meant to carry the join.",
+            Self::WrongPort => "Use the port on which the cluster takes joins.",
+            Self::NotChecked => "Resolve the other findings, and check again.",
+            Self::SharedBindAddress => {
+                "Set kube_apiserver_bind_address for each host to an address of its own, or to 0.0.0.0."
+            }
+            Self::LoopbackAddress => {
+                "Give it an address that the other hosts can reach, or bind it to 0.0.0.0."
+            }
+            Self::DuplicateAddress => "Give each host its own address, and list each machine once.",
         }
     }
 }

@@ -8,6 +8,7 @@ mod etcd;
 mod kubeadm;
 mod kubeconfig;
 mod plan;
+mod preflight;
 mod repoint;
 mod support;
 mod token;

@@ -1,0 +1,91 @@
+//! One thing that a check has found.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::{Fault, Reason};
+
+/// Gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Error,
+    Warning,
+    Info,
+}
+
+/// The checks along the path of a join, in the order in which a join meets them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    Input,
+    Connection,
+    Port,
+    Ca,
+    Certificate,
+    Readiness,
+    ClusterInfo,
+    Token,
+    SecondHop,
+    NodeName,
+    Clock,
+    Proxy,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Finding {
+    /// The check that it comes from.
+    pub check: Topic,
+    /// A stable word. It is `not_checked` for a check that could not be made.
+    pub reason: Reason,
+    /// `error` if the join would fail, `warning` if it might, and `info` for a check that was not made.
+    pub severity: Severity,
+    /// What was seen.
+    pub msg: String,
+    /// What to do about it.
+    pub hint: String,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub details: Map<String, Value>,
+}
+
+impl Finding {
+    pub fn new(check: Topic, severity: Severity, fault: Fault) -> Self {
+        Self {
+            check,
+            reason: fault.reason,
+            severity,
+            msg: fault.msg,
+            hint: fault.hint,
+            details: *fault.details,
+        }
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(json!(self).as_str().unwrap_or_default())
+    }
+}
+
+impl fmt::Display for Topic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Input => "the input",
+            Self::Connection => "the connection",
+            Self::Port => "the port",
+            Self::Ca => "the CA",
+            Self::Certificate => "the server's certificate",
+            Self::Readiness => "readiness",
+            Self::ClusterInfo => "anonymous access to cluster-info",
+            Self::Token => "the token",
+            Self::SecondHop => "the server named in cluster-info",
+            Self::NodeName => "the Node name",
+            Self::Clock => "the clock",
+            Self::Proxy => "the proxy variables",
+        })
+    }
+}

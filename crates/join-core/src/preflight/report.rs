@@ -1,0 +1,254 @@
+//! What a run would do with every host of an inventory, and what stands in its way.
+
+use std::collections::{HashMap, HashSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::results::{PlanResult, Planned, Remark, TaskResult};
+use super::{Severity, layout, table};
+use crate::discovery::{self, Candidate, Source};
+use crate::distro::Role;
+use crate::inventory::{Inventory, InventoryHost};
+use crate::plan::Action;
+use crate::{Fault, Reason, Result};
+
+const FOUNDING: [Action; 3] = [Action::Init, Action::Reinit, Action::ResumeInit];
+const JOINING: [Action; 3] = [Action::Join, Action::Rejoin, Action::ResumeJoin];
+
+/// One host, with the results of the tasks that ran for it.
+pub struct Subject {
+    pub role: Role,
+    pub host: InventoryHost,
+    /// The cluster's variables as this host sees them, without the control planes.
+    pub inventory: Inventory,
+    pub discovery: TaskResult,
+    pub checks: Vec<TaskResult>,
+}
+
+impl Subject {
+    pub(super) fn name(&self) -> &str {
+        self.host.name.as_deref().unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Report {
+    /// Whether no finding is an error.
+    pub ok: bool,
+    /// Whether the report rests on the inventory alone.
+    pub offline: bool,
+    /// The verdict, in one sentence.
+    pub summary: String,
+    /// The rows of the table, in the inventory's order.
+    pub hosts: Vec<Row>,
+    /// The findings, gravest first. One that several hosts share is listed once.
+    pub findings: Vec<Entry>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Row {
+    /// Its inventory name.
+    pub host: String,
+    /// `worker` or `control_plane`.
+    pub role: Role,
+    /// Its state, if it was asked.
+    pub state: Option<String>,
+    /// What a run would do. Offline, what it would do with blank hosts.
+    pub action: String,
+    /// The `host:port` that it would join through.
+    pub address: Option<String>,
+    /// Why that address, or why none.
+    pub why: String,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Entry {
+    /// `error`, `warning` or `info`.
+    pub severity: Severity,
+    /// A stable word.
+    pub reason: String,
+    /// What was seen.
+    pub msg: String,
+    /// What to do about it.
+    pub hint: String,
+    /// The hosts that it concerns.
+    pub hosts: Vec<String>,
+}
+
+impl Report {
+    /// With no plan, the report is made offline.
+    pub fn new(subjects: &[Subject], plan: Option<&PlanResult>, prefer: Source) -> Result<Self> {
+        let control_planes = subjects.iter().filter(|subject| subject.role == Role::ControlPlane);
+        let first = control_planes.clone().next().ok_or_else(|| {
+            Fault::invalid_argument("option `hosts` has no control plane")
+                .with_hint("Put at least one host in the group kube_control_plane.")
+        })?;
+        let control_planes = control_planes.map(|subject| subject.host.clone()).collect();
+        let inventory = Inventory { control_planes, ..first.inventory.clone() };
+        let mut findings = Findings::default();
+        for (flaw, names) in layout::flaws(subjects, &inventory) {
+            names.iter().for_each(|name| findings.add(name, remark(Severity::Error, flaw.clone())));
+        }
+        let review = Review {
+            founder: inventory.ordered_control_planes()?[0].name.as_deref(),
+            control_planes: &inventory.control_planes,
+            layout_is_flawed: !findings.entries.is_empty(),
+            is_new_cluster: plan.is_some_and(|plan| plan.hosts.values().any(|planned| planned.is(&FOUNDING))),
+            prefer,
+        };
+        let mut hosts = Vec::new();
+        for subject in subjects {
+            let unplanned = || Fault::invalid_argument(format!("option `plan` lacks {}", subject.name()));
+            let planned =
+                plan.map(|plan| plan.hosts.get(subject.name()).ok_or_else(unplanned)).transpose()?;
+            let (row, remarks) = review.host(subject, planned);
+            hosts.push(row);
+            remarks.into_iter().for_each(|remark| findings.add(subject.name(), remark));
+        }
+        let mut findings = findings.entries;
+        findings.sort_by(|one, other| (one.severity, &one.reason).cmp(&(other.severity, &other.reason)));
+        let ok = findings.iter().all(|entry| entry.severity != Severity::Error);
+        let summary = summary(hosts.len(), &findings, plan.is_none());
+        Ok(Self { ok, offline: plan.is_none(), summary, hosts, findings })
+    }
+
+    /// The table, the findings and the verdict.
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = table::render(&self.hosts, &self.findings, self.offline);
+        lines.extend([String::new(), self.summary.clone()]);
+        lines
+    }
+}
+
+struct Review<'a> {
+    /// Who would found a cluster on blank hosts.
+    founder: Option<&'a str>,
+    control_planes: &'a [InventoryHost],
+    layout_is_flawed: bool,
+    is_new_cluster: bool,
+    prefer: Source,
+}
+
+impl Review<'_> {
+    fn host(&self, subject: &Subject, planned: Option<&Planned>) -> (Row, Vec<Remark>) {
+        let founds = planned.map_or(self.founder == Some(subject.name()), |planned| planned.is(&FOUNDING));
+        let mut remarks = Vec::new();
+        let (address, why) = match planned {
+            _ if founds => (None, "it founds the cluster".to_owned()),
+            Some(planned) if planned.is(&[Action::Skip]) => (None, planned.msg.clone()),
+            Some(planned @ Planned { reason, msg, hint, .. }) if planned.is(&[Action::Refuse]) => {
+                let (reason, msg, hint) = (reason.clone(), msg.clone(), hint.clone());
+                remarks.push(Remark { severity: Severity::Error, reason, msg, hint });
+                (None, format!("see {}", planned.reason))
+            }
+            _ => self.way_in(subject, &mut remarks),
+        };
+        remarks.extend(subject.discovery.remarks());
+        remarks.extend(subject.checks.iter().flat_map(TaskResult::remarks));
+        match planned {
+            // A member has no join ahead of it that could fail.
+            Some(planned) if planned.is(&[Action::Keep]) => {
+                remarks
+                    .iter_mut()
+                    .for_each(|remark| remark.severity = remark.severity.max(Severity::Warning));
+            }
+            Some(planned) if self.is_new_cluster && planned.is(&JOINING) => {
+                let fault =
+                    Fault::new(Reason::NotChecked, "the join was not tried, since no cluster runs yet");
+                remarks
+                    .push(remark(Severity::Info, fault.with_hint("A run checks it just before the join.")));
+            }
+            _ => {}
+        }
+        let if_blank = || if founds { "init" } else { "join" }.to_owned();
+        let row = Row {
+            host: subject.name().to_owned(),
+            role: subject.role,
+            state: planned.and_then(|planned| planned.state.clone()),
+            action: planned.map_or_else(if_blank, |planned| planned.action.clone()),
+            address,
+            why,
+        };
+        (row, remarks)
+    }
+
+    /// The address that a probe chose, or else the one that the inventory gives, and why.
+    fn way_in(&self, subject: &Subject, remarks: &mut Vec<Remark>) -> (Option<String>, String) {
+        let inventory = Inventory {
+            control_planes: self.control_planes.to_vec(),
+            node: subject.host.name.clone(),
+            ..subject.inventory.clone()
+        };
+        let probe = &subject.discovery;
+        let chosen = discovery::candidates(&inventory, self.prefer).and_then(|candidates| match &probe.url {
+            Some(url) => Ok((Some(url.authority()), probed(subject, &candidates, remarks))),
+            None if !probe.remarks().is_empty() => Ok((None, "no address is usable".to_owned())),
+            None => Ok((Some(candidates[0].unprobed()?.authority()), candidates[0].description.clone())),
+        });
+        chosen.unwrap_or_else(|fault| {
+            // The control plane's own finding says it once, and not again for every host.
+            if !(self.layout_is_flawed && fault.reason == Reason::NoAddress) {
+                remarks.push(remark(Severity::Error, fault));
+            }
+            (None, "no address is usable".to_owned())
+        })
+    }
+}
+
+/// Describes the candidate that a probe chose, and warns of those that it passed over.
+fn probed(subject: &Subject, candidates: &[Candidate], remarks: &mut Vec<Remark>) -> String {
+    let at = |url| candidates.iter().find(|candidate| candidate.endpoint.as_ref() == Some(url));
+    let described = |url| at(url).map_or("an address", |candidate| &candidate.description);
+    let mut fallback = "";
+    for report in &subject.discovery.candidates {
+        let (Some(reason), Some(msg)) = (report.reason, &report.msg) else { break };
+        // Nothing listens on a control plane before it has joined.
+        if at(&report.url).is_none_or(|candidate| candidate.control_plane != subject.host.name) {
+            let msg =
+                format!("{}, {}, is passed over: {msg}", report.url.authority(), described(&report.url));
+            remarks.push(remark(Severity::Warning, Fault::new(reason, msg)));
+            fallback = ", as a fallback";
+        }
+    }
+    subject.discovery.url.iter().flat_map(|url| [described(url), fallback]).collect()
+}
+
+fn remark(severity: Severity, fault: Fault) -> Remark {
+    Remark { severity, reason: fault.reason.to_string(), msg: fault.msg, hint: fault.hint }
+}
+
+#[derive(Default)]
+struct Findings {
+    entries: Vec<Entry>,
+    places: HashMap<Remark, usize>,
+}
+
+impl Findings {
+    fn add(&mut self, host: &str, remark: Remark) {
+        let place = *self.places.entry(remark).or_insert_with_key(|remark| {
+            let Remark { severity, reason, msg, hint } = remark.clone();
+            self.entries.push(Entry { severity, reason, msg, hint, hosts: Vec::new() });
+            self.entries.len() - 1
+        });
+        self.entries[place].hosts.push(host.to_owned());
+    }
+}
+
+fn summary(hosts: usize, findings: &[Entry], offline: bool) -> String {
+    let with = |severity| findings.iter().filter(move |entry| entry.severity == severity);
+    let counted = |count, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let failing: HashSet<_> = with(Severity::Error).flat_map(|entry| &entry.hosts).collect();
+    let verdict = match failing.len() {
+        0 if offline => "The inventory is sound. No host was asked.".to_owned(),
+        0 => "No join would fail.".to_owned(),
+        count => format!("A run would fail on {}.", counted(count, "host")),
+    };
+    let (errors, warnings) = (with(Severity::Error).count(), with(Severity::Warning).count());
+    format!(
+        "{}, {}, {}. {verdict}",
+        counted(hosts, "host"),
+        counted(errors, "error"),
+        counted(warnings, "warning")
+    )
+}

@@ -1,0 +1,71 @@
+//! A report as lines of text.
+
+use super::Severity;
+use super::report::{Entry, Row};
+use crate::values::listed;
+
+const WIDTH: usize = 100;
+const INDENT: &str = "         ";
+/// Beyond these, the text gives a count. The report's data has everything.
+const NAMES_SHOWN: usize = 6;
+const ENTRIES_PER_REASON: usize = 3;
+
+pub(super) fn render(rows: &[Row], entries: &[Entry], offline: bool) -> Vec<String> {
+    let mut lines = table(rows, offline);
+    for alike in entries.chunk_by(|one, next| (one.severity, &one.reason) == (next.severity, &next.reason)) {
+        // The checks that were not made are few, and each says something else.
+        let limit = if alike[0].severity == Severity::Info { alike.len() } else { ENTRIES_PER_REASON };
+        let (shown, rest) = alike.split_at(limit.min(alike.len()));
+        for entry in shown {
+            lines.extend([String::new(), heading(entry, &entry.hosts.iter().collect::<Vec<_>>())]);
+            lines.extend(wrapped(&entry.msg));
+            lines.extend(wrapped(&format!("Remedy: {}", entry.hint)));
+        }
+        if let Some(entry) = rest.first() {
+            let hosts: Vec<_> = rest.iter().flat_map(|entry| &entry.hosts).collect();
+            lines.extend([String::new(), heading(entry, &hosts)]);
+            lines.extend(wrapped(&format!("{} more of this kind. The JSON report has each.", rest.len())));
+        }
+    }
+    lines
+}
+
+fn table(rows: &[Row], offline: bool) -> Vec<String> {
+    let action = if offline { "IF BLANK" } else { "A RUN WOULD" };
+    let header = ["HOST", "ROLE", "STATE", action, "JOINS THROUGH", "WHY"].map(str::to_owned);
+    let cells = |row: &Row| {
+        let state = row.state.as_deref().unwrap_or(if offline { "not asked" } else { "-" });
+        let address = row.address.as_deref().unwrap_or("-");
+        [&row.host, &row.role.to_string(), state, &row.action, address, &row.why].map(str::to_owned)
+    };
+    let grid: Vec<_> = [header].into_iter().chain(rows.iter().map(cells)).collect();
+    let widths: [usize; 6] = std::array::from_fn(|column| {
+        grid.iter().map(|cells| cells[column].chars().count()).max().unwrap_or_default()
+    });
+    let line = |cells: &[String; 6]| {
+        let padded: String =
+            cells.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        padded.trim_end().to_owned()
+    };
+    grid.iter().map(line).collect()
+}
+
+fn heading(entry: &Entry, hosts: &[&String]) -> String {
+    let place = match hosts.len() {
+        0 => String::new(),
+        1..=NAMES_SHOWN => format!(" on {}", listed(hosts)),
+        count => format!(" on {} and {} more", listed(&hosts[..NAMES_SHOWN - 1]), count - NAMES_SHOWN + 1),
+    };
+    format!("{:width$}{}{place}", entry.severity, entry.reason, width = INDENT.len())
+}
+
+fn wrapped(text: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.len() + word.len() < WIDTH => line.extend([" ", word]),
+            _ => lines.push(format!("{INDENT}{word}")),
+        }
+    }
+    lines
+}

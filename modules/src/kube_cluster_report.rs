@@ -1,0 +1,104 @@
+use ansible_module::{Doc, Module, NoFragment, Task};
+use join_core::discovery::Source;
+use join_core::distro::Role;
+use join_core::inventory::{Inventory, InventoryHost};
+use join_core::preflight::report::{Report, Subject};
+use join_core::{Fault, Result};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub struct KubeClusterReport;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Options {
+    /// Every host of the cluster, in order. A playbook fills it from the two groups.
+    #[serde(default)]
+    #[schemars(!default)]
+    hosts: Vec<HostOption>,
+    /// The group from which a playbook takes the control planes. By default `kube_control_plane`, or else `kube-master`.
+    #[serde(rename = "control_plane_group")]
+    _control_plane_group: Option<String>,
+    /// The group from which a playbook takes the workers. By default `kube_node`, or else `kube-node`.
+    #[serde(rename = "worker_group")]
+    _worker_group: Option<String>,
+    /// The result of `kube_cluster_plan`. Without it, the report rests on the inventory alone.
+    plan: Option<Map<String, Value>>,
+    /// What comes first when there is a shared endpoint, as in `kube_discovery_address`.
+    #[serde(default)]
+    prefer: Source,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct HostOption {
+    /// `worker` or `control_plane`.
+    role: Role,
+    /// Its name and addresses.
+    host: InventoryHost,
+    /// The cluster's variables as this host sees them.
+    #[serde(default)]
+    #[schemars(!default)]
+    inventory: Inventory,
+    /// Its `kube_discovery_address` result. A playbook takes it from `kubejoin_discovery`.
+    discovery: Option<Map<String, Value>>,
+    /// Its `join_preflight` result. A playbook takes it from `kubejoin_preflight`.
+    preflight: Option<Map<String, Value>>,
+    /// The result of `wait_node` with `state: vacant` for its name. A playbook takes it from `kubejoin_vacancy`.
+    vacancy: Option<Map<String, Value>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Output {
+    /// The report as data.
+    report: Report,
+    /// The report as text: an aligned table, the findings with their remedies, and the verdict.
+    lines: Vec<String>,
+}
+
+impl Module for KubeClusterReport {
+    const DOC: Doc = Doc {
+        name: "kube_cluster_report",
+        summary: "Tabulate what a run would do with an inventory, and what stands in its way",
+        description: &[
+            "Finds layouts that cannot work: a bind address shared by control planes, a control plane on loopback or \
+             without an address, and an address that several hosts have. With `plan`, it adds the plan's refusals \
+             and the findings of each host.",
+            "The module runs on the controller and dials nothing. It does not fail on a finding: see `report.ok`.",
+        ],
+        examples: include_str!("examples/kube_cluster_report.yml"),
+        writes: false,
+    };
+    type Options = Options;
+    type Fragment = NoFragment;
+    type Output = Output;
+
+    fn run(options: Options, _: NoFragment, _: &mut Task) -> anyhow::Result<Output> {
+        let subjects = options.hosts.into_iter().map(HostOption::into_subject).collect::<Result<Vec<_>>>()?;
+        let plan = options.plan.map(|plan| read(plan, "option `plan`")).transpose()?;
+        let report = Report::new(&subjects, plan.as_ref(), options.prefer)?;
+        Ok(Output { lines: report.lines(), report })
+    }
+}
+
+impl HostOption {
+    fn into_subject(self) -> Result<Subject> {
+        let unnamed = || Fault::invalid_argument("option `hosts`: every `host` needs a `name`");
+        let name = self.host.name.as_deref().ok_or_else(unnamed)?;
+        let result = |given: Option<_>| read(given.unwrap_or_default(), &format!("a result of {name}"));
+        Ok(Subject {
+            discovery: result(self.discovery)?,
+            checks: vec![result(self.preflight)?, result(self.vacancy)?],
+            role: self.role,
+            host: self.host,
+            inventory: self.inventory,
+        })
+    }
+}
+
+fn read<T: DeserializeOwned>(result: Map<String, Value>, subject: &str) -> Result<T> {
+    serde_json::from_value(Value::Object(result)).map_err(|error| {
+        Fault::invalid_argument(format!("{subject} is not what its module returns: {error}"))
+    })
+}

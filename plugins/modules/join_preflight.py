@@ -1,0 +1,211 @@
+# Generated from the Rust definition by `make stubs`. Do not edit.
+"""Documentation and argument specification. The action plugin runs the real module, a binary."""
+
+import json
+
+from ansible.module_utils.basic import AnsibleModule
+
+DOCUMENTATION = r"""
+module: join_preflight
+short_description: Walk the path of a join, and report everything that would stop it
+description:
+- Run it on the joining host, with the join's environment. It checks the name, the port, TLS, the CA, the certificate's names, readiness, the token, the Node name, the clock and the proxy variables; for kubeadm also cluster-info, the token's signature in it and the server that it names.
+- It fails on a finding of severity C(error), with the first one's C(reason). A check that lacks what it needs is listed as C(not_checked).
+- Nothing is changed. A credential is sent only to a server that the cluster's CA verifies, and a k0s controller token is never sent.
+attributes:
+  check_mode:
+    description: Writes nothing and predicts C(changed).
+    support: full
+  diff_mode:
+    description: Shows what changes, without secrets.
+    support: none
+options:
+  distribution:
+    type: str
+    choices:
+    - kubeadm
+    - k0s
+    - k3s
+    - rke2
+    description:
+    - The cluster's distribution. By default the token's, or else C(kubeadm).
+  server:
+    type: str
+    description:
+    - The address to join through. By default the token's, or else the kubeconfig's.
+  token:
+    type: str
+    description:
+    - A bootstrap token, or anything that C(join_token_rewrite) takes.
+  ca_cert:
+    type: str
+    description:
+    - The cluster's CA, as a path or PEM text.
+  ca_cert_hash:
+    type: list
+    elements: str
+    description:
+    - The pins of the cluster's CA. By default those of a join command or a JoinConfiguration.
+  role:
+    type: str
+    description:
+    - C(worker) or C(control_plane), or a distribution's own word for it. By default the token's.
+  node_name:
+    type: str
+    description:
+    - The name that this host's Node is to have.
+  discovery:
+    type: str
+    default: token
+    choices:
+    - token
+    - file
+    description:
+    - How kubeadm will find the cluster. C(file) needs neither cluster-info nor the server named there.
+  kubeconfig:
+    type: str
+    description:
+    - A kubeconfig of the cluster, such as a discovery file. It gives the CA, and its credential asks for the Node.
+  timeout:
+    type: float
+    default: 10.0
+    description:
+    - The limit for the whole call, in seconds.
+author:
+- The kubejoin maintainers
+"""
+
+EXAMPLES = r"""
+- name: Check a kubeadm join before it is tried
+  kubejoin.cluster.join_preflight:
+    server: 198.51.100.100:6443
+    token: "{{ credentials.token }}"
+    ca_cert_hash: "{{ credentials.ca_cert_hash }}"
+    node_name: "{{ inventory_hostname }}"
+
+- name: Check a k0s join, whose token names the server and the CA
+  kubejoin.cluster.join_preflight:
+    token: "{{ k0s_token }}"
+    role: worker
+"""
+
+RETURN = r"""
+findings:
+  type: list
+  returned: success
+  description:
+  - Everything that was found, gravest first. A failure has them too.
+  contains:
+    check:
+      type: str
+      returned: success
+      description:
+      - The check that it comes from.
+    reason:
+      type: str
+      returned: success
+      description:
+      - A stable word. It is C(not_checked) for a check that could not be made.
+    severity:
+      type: str
+      returned: success
+      description:
+      - C(error) if the join would fail, C(warning) if it might, and C(info) for a check that was not made.
+    msg:
+      type: str
+      returned: success
+      description:
+      - What was seen.
+    hint:
+      type: str
+      returned: success
+      description:
+      - What to do about it.
+passed:
+  type: list
+  returned: success
+  description:
+  - The checks that passed.
+server:
+  type: str
+  returned: success
+  description:
+  - The server that was asked, as a URL.
+distribution:
+  type: str
+  returned: success
+  description:
+  - The distribution whose path was walked.
+verified:
+  type: bool
+  returned: success
+  description:
+  - Whether the server was verified against the cluster's CA.
+"""
+
+ARGUMENT_SPEC = r"""
+{
+  "distribution": {
+    "type": "str",
+    "choices": [
+      "kubeadm",
+      "k0s",
+      "k3s",
+      "rke2"
+    ],
+    "no_log": false
+  },
+  "server": {
+    "type": "str",
+    "no_log": false
+  },
+  "token": {
+    "type": "str",
+    "no_log": true
+  },
+  "ca_cert": {
+    "type": "str",
+    "no_log": true
+  },
+  "ca_cert_hash": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "role": {
+    "type": "str",
+    "no_log": false
+  },
+  "node_name": {
+    "type": "str",
+    "no_log": false
+  },
+  "discovery": {
+    "type": "str",
+    "default": "token",
+    "choices": [
+      "token",
+      "file"
+    ],
+    "no_log": false
+  },
+  "kubeconfig": {
+    "type": "str",
+    "no_log": false
+  },
+  "timeout": {
+    "type": "float",
+    "default": 10.0,
+    "no_log": false
+  }
+}
+"""
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=json.loads(ARGUMENT_SPEC), supports_check_mode=True)
+    module.fail_json(msg="This file only documents the module. Call it by its name in the collection.")
+
+
+if __name__ == "__main__":
+    main()
