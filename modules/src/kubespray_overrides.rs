@@ -1,6 +1,7 @@
 use ansible_module::{Doc, Module, Task};
 use join_core::Fault;
 use join_core::inventory::Inventory;
+use join_core::kubeadm::bind;
 use join_core::kubespray::{self, Overrides, Settings};
 
 pub struct KubesprayOverrides;
@@ -21,12 +22,17 @@ impl Module for KubesprayOverrides {
     type Fragment = Inventory;
     type Output = Overrides;
 
-    fn run(settings: Settings, inventory: Inventory, _: &mut Task) -> anyhow::Result<Overrides> {
+    fn run(settings: Settings, inventory: Inventory, task: &mut Task) -> anyhow::Result<Overrides> {
         if settings.kube_scheduler_bind_address.is_some() && settings.kube_version.is_none() {
             Err(Fault::invalid_argument(
                 "option `kube_version` is required: the scheduler's probes depend on it",
             ))?;
         }
-        Ok(kubespray::overrides(&inventory, &settings)?)
+        let overrides = kubespray::overrides(&inventory, &settings)?;
+        let unknown = settings.kube_version.filter(|version| !bind::KNOWN_VERSIONS.contains(&version.minor));
+        if let Some(version) = unknown.filter(|_| overrides.additions.contains_key("kubeadm_patches")) {
+            task.warn(format!("The probes of Kubernetes {version} are not known. They are patched as for the nearest known release."));
+        }
+        Ok(overrides)
     }
 }

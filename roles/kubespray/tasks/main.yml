@@ -9,16 +9,16 @@
   run_once: true
 
 # An inventory need not define k8s_cluster, under which Kubespray's sample keeps most variables.
-- name: Form Kubespray's groups
-  ansible.builtin.include_role:
-    name: dynamic_groups
-
-- name: Give control planes outside --limit their variables too
+- name: Put the control planes in Kubespray's groups, in order and also outside --limit
   ansible.builtin.add_host:
     name: "{{ item }}"
     groups: [kube_control_plane, k8s_cluster]
-  loop: "{{ __kubejoin_control_planes | reject('in', groups.k8s_cluster | default([])) | list }}"
+  loop: "{{ __kubejoin_control_planes }}"
   changed_when: false
+
+- name: Put the other hosts in theirs
+  ansible.builtin.include_role:
+    name: dynamic_groups
 
 - name: Read Kubespray's defaults
   ansible.builtin.include_role:
