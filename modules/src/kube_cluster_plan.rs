@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 
 use ansible_module::{Doc, Module, Task};
 use join_core::Fault;
-use join_core::distro::Role;
+use join_core::distro::{Distribution, KUBEADM, Role};
 use join_core::inventory::Inventory;
 use join_core::pki::Pin;
 use join_core::plan::{self, Plan, Request, Surveyed};
@@ -18,6 +18,8 @@ pub struct Options {
     #[serde(default)]
     #[schemars(!default)]
     hosts: Vec<HostOption>,
+    /// The cluster's distribution, which decides the ports in `joins`. By default `kubeadm`.
+    distribution: Option<Distribution>,
     /// The group from which a playbook takes the workers. By default `kube_node`, or else `kube-node`.
     #[serde(rename = "worker_group")]
     _worker_group: Option<String>,
@@ -83,6 +85,7 @@ impl Module for KubeClusterPlan {
         let hosts =
             options.hosts.into_iter().map(HostOption::into_surveyed).collect::<Result<Vec<_>, _>>()?;
         let plan = plan::plan(&Request {
+            profile: options.distribution.map_or(&KUBEADM, Distribution::profile),
             hosts: &hosts,
             inventory: &inventory,
             limit: options.limit.as_ref().map(|names| names.iter().map(String::as_str).collect()),

@@ -1,14 +1,13 @@
 use std::time::Duration;
 
 use ansible_module::{Diff, Doc, Module, NoFragment, Task};
+use join_core::distro::Distribution;
 use join_core::etcd::{self, Member};
 use join_core::{Fault, FilePath, Reason, Timeout};
-use join_host::etcd::Etcd;
+use join_host::installation::Installation;
 use join_host::{Deadline, poll};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::support::data_dir;
 
 const ELECTION_TIME: Duration = Duration::from_secs(5);
 
@@ -21,7 +20,9 @@ pub struct Options {
     /// Whether a member that is alive and votes may be removed.
     #[serde(default)]
     even_if_healthy: bool,
-    /// kubeadm's folder. By default /etc/kubernetes.
+    /// The cluster's distribution. By default it is detected.
+    distribution: Option<Distribution>,
+    /// The distribution's data folder. By default the one that its service uses.
     data_dir: Option<FilePath>,
     /// The limit for the whole call, in seconds.
     #[serde(default = "Timeout::of::<30>")]
@@ -30,7 +31,7 @@ pub struct Options {
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Output {
-    /// False on a host that runs no etcd of kubeadm's, as with external etcd.
+    /// False on a host that runs no etcd of its distribution's, as with external etcd.
     checked: bool,
     /// The members that remain.
     members: Vec<Member>,
@@ -42,10 +43,12 @@ pub struct Output {
 impl Module for KubeEtcdMember {
     const DOC: Doc = Doc {
         name: "kube_etcd_member",
-        summary: "List the members of kubeadm's etcd, or remove one",
+        summary: "List the members of a control plane's etcd, or remove one",
         description: &[
-            "Run it on a healthy control plane. It uses etcd's own JSON gateway and kubeadm's health-check \
+            "Run it on a healthy control plane. With kubeadm it uses etcd's own JSON gateway and kubeadm's health-check \
              certificate, so the host needs no etcdctl.",
+            "With k0s, k3s and RKE2 it asks the members as their peer. It removes one as the distribution does: \
+             with `k0s etcd leave`, or by deleting the server's Node.",
             "A removal is refused unless the healthy voters are a majority both before and after it, and a host \
              never removes its own member.",
         ],
@@ -58,12 +61,11 @@ impl Module for KubeEtcdMember {
 
     fn run(options: Options, _: NoFragment, task: &mut Task) -> anyhow::Result<Output> {
         let deadline = Deadline::from(options.timeout);
-        let (etcd, wanted) = match (Etcd::local(data_dir(options.data_dir.as_ref()))?, &options.remove) {
+        let node = Installation::find(options.distribution, options.data_dir.as_deref(), None)?;
+        let (etcd, wanted) = match (node.etcd()?, &options.remove) {
             (Some(etcd), wanted) => (etcd, wanted.as_deref().unwrap_or_default()),
             (None, None) => return Ok(Output::default()),
-            (None, Some(_)) => {
-                Err(Fault::invalid_argument("option `remove`: this host runs no etcd of kubeadm's"))?
-            }
+            (None, Some(_)) => Err(Fault::invalid_argument("option `remove`: this host runs no etcd"))?,
         };
         // Right after a leader has died, no member counts as healthy until the election is over.
         let settled = poll::until(deadline.within(ELECTION_TIME), || {
@@ -84,13 +86,12 @@ impl Module for KubeEtcdMember {
         let removed = leaving.pop();
         if let Some(member) = &removed {
             etcd::check_removal(&all, member, options.even_if_healthy)?;
-            if member.client_urls.contains(&etcd.endpoint) {
+            if etcd.is_own(member) {
                 Err(Fault::invalid_argument("option `remove` names this host's own member")
                     .with_hint("Run it on another control plane."))?;
             }
             let diff = Diff::new("etcd members", &format!("{} {}", member.id, member.name), "");
-            // etcd turns a change down until its members have been in touch for five seconds.
-            task.change(diff, || poll::until(deadline, || etcd.remove(member, deadline)))?;
+            task.change(diff, || etcd.remove(member, deadline))?;
         }
         Ok(Output { checked: true, members, removed })
     }

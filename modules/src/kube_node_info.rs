@@ -2,33 +2,34 @@ use std::path::Path;
 use std::thread;
 
 use ansible_module::{Doc, Module, NoFragment, Task};
-use join_core::distro::{Distribution, Role};
+use join_core::distro::{Distribution, Family, KUBEADM, Role, k0s};
 use join_core::endpoint::distinct;
 use join_core::health::{self, Check};
-use join_core::kubeadm::layout;
 use join_core::kubeadm::shared_config::SharedConfig;
 use join_core::membership::{self, EtcdLayout, NodeInfo, NodeStatus, State};
 use join_core::pki::Pin;
-use join_core::selection::{CandidateReport, PATIENCE, Trials};
+use join_core::selection::{CandidateReport, MAX_CANDIDATES, PATIENCE, Trials};
 use join_core::{Address, Endpoint, Fault, FilePath, Result, Timeout};
-use join_host::etcd::{self, Etcd};
-use join_host::kubeconfig::KubeconfigFile;
+use join_host::installation::Installation;
 use join_host::node::NodeFiles;
-use join_host::{Client, Deadline, race, system};
+use join_host::{Client, Deadline, etcd, race, system};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::support::endpoints;
 
+/// Every cluster has this object, and shows it to no anonymous caller.
+const ADMINS_ONLY: &str = "/api/v1/namespaces/kube-system";
+
 pub struct KubeNodeInfo;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Options {
-    /// The host's distribution. This module supports `kubeadm`, and reports a node of the others as `foreign`.
+    /// The host's distribution. A node of another is `foreign`. By default it is detected.
     distribution: Option<Distribution>,
-    /// The kubelet's kubeconfig. By default kubelet.conf in `data_dir`.
+    /// The kubelet's kubeconfig. By default the distribution's own in `data_dir`.
     kubeconfig: Option<FilePath>,
-    /// kubeadm's folder. By default the folder of `kubeconfig`, or else /etc/kubernetes.
+    /// The distribution's data folder. By default the one that holds `kubeconfig`, or else the one that its service uses.
     data_dir: Option<FilePath>,
     /// The servers to ask besides the kubeconfig's own.
     #[serde(default)]
@@ -49,6 +50,8 @@ impl Module for KubeNodeInfo {
             "Asks for the host's own Node with the host's own credential, at its own server and at `servers`. An answer \
              counts only from a server that the host's CA verifies. If none answers, or the host's files cannot be \
              read, the state is `unknown`, never \"not joined\".",
+            "A k0s, k3s or RKE2 node is also asked for wherever its own balancer listens or leads. A control plane \
+             of theirs that runs no kubelet is a member if the cluster accepts its administrator's certificate.",
             "The module does not fail on a state. Only `absent` permits a join without the operator's consent.",
         ],
         examples: include_str!("examples/kube_node_info.yml"),
@@ -59,30 +62,42 @@ impl Module for KubeNodeInfo {
     type Output = NodeInfo;
 
     fn run(options: Options, _: NoFragment, _: &mut Task) -> anyhow::Result<NodeInfo> {
-        let profile = Distribution::node_profile(options.distribution)?;
-        let beside_kubeconfig = options.kubeconfig.as_deref().and_then(Path::parent);
-        let data_dir =
-            options.data_dir.as_deref().or(beside_kubeconfig).unwrap_or(Path::new(profile.data_dir));
+        let deadline = options.timeout.into();
+        let unknown = |fault: Fault| NodeInfo::default().with_state(State::Unknown, fault.msg);
+        let port = options.distribution.map_or(&KUBEADM, Distribution::profile).api_port;
+        let servers = Trials::<()>::new(endpoints(&options.servers, port))?.servers;
+        let found = Installation::find(
+            options.distribution,
+            options.data_dir.as_deref(),
+            options.kubeconfig.as_deref(),
+        );
+        let node = match found {
+            Ok(node) => node,
+            Err(fault) => return Ok(unknown(fault)),
+        };
         let kubeconfig = options
             .kubeconfig
             .as_deref()
-            .map_or_else(|| data_dir.join(layout::KUBELET_KUBECONFIG), Path::to_owned);
-        let servers = Trials::<()>::new(endpoints(&options.servers, profile.api_port))?.servers;
+            .map_or_else(|| node.path(node.profile.layout.kubelet_kubeconfig), Path::to_owned);
         let survey = Survey {
-            data_dir,
+            node: &node,
+            kubeconfig: &kubeconfig,
             servers: &servers,
             pins: &options.ca_cert_hash,
-            deadline: options.timeout.into(),
+            deadline,
         };
-        Ok(match NodeFiles::read(profile, data_dir, &kubeconfig) {
-            Ok(files) => survey.judge(&files),
-            Err(fault) => NodeInfo::default().with_state(State::Unknown, fault.msg),
+        Ok(NodeInfo {
+            distribution: Some(node.profile.distribution),
+            data_dir: Some(node.data_dir.display().to_string()),
+            service: node.service.name.clone(),
+            ..NodeFiles::read(&node, &kubeconfig).map_or_else(unknown, |files| survey.judge(&files))
         })
     }
 }
 
 struct Survey<'a> {
-    data_dir: &'a Path,
+    node: &'a Installation,
+    kubeconfig: &'a Path,
     servers: &'a [Endpoint],
     pins: &'a [Pin],
     deadline: Deadline,
@@ -90,7 +105,7 @@ struct Survey<'a> {
 
 impl Survey<'_> {
     fn judge(&self, files: &NodeFiles) -> NodeInfo {
-        if let (None, Some((distribution, path))) = (&files.kubelet, &files.foreign_trace) {
+        if let Some((distribution, path)) = &files.foreign_trace {
             return NodeInfo::default()
                 .with_state(State::Foreign, format!("{} shows a {distribution} node", path.display()));
         }
@@ -102,7 +117,11 @@ impl Survey<'_> {
         let info = NodeInfo {
             role: Some(if files.is_control_plane { Role::ControlPlane } else { Role::Worker }),
             node_name: kubelet.and_then(|kubelet| membership::node_name(&kubelet.subject().ok()??)),
-            server: kubelet.map(|kubelet| kubelet.config.server_as_written.clone()),
+            server: kubelet.or(files.admin.as_ref()).map(|own| own.config.server_as_written.clone()),
+            kubelet_kubeconfig: kubelet.map(|_| self.kubeconfig.display().to_string()),
+            admin_kubeconfig: files
+                .is_control_plane
+                .then(|| self.node.admin_kubeconfig().display().to_string()),
             ca_cert_hash: files.ca.iter().flat_map(|ca| ca.pins.clone()).collect(),
             unfinished: files.unfinished,
             restart_pending: files.restart_pending,
@@ -115,6 +134,7 @@ impl Survey<'_> {
             return info.with_state(State::Foreign, fault.msg);
         }
         match kubelet.map(|kubelet| (kubelet, kubelet.awaits_certificate())) {
+            None if files.admin.is_some() => self.ask_cluster(info, files),
             None => info.with_state(
                 State::Partial,
                 format!("{} exists, but the kubelet has no credential", trace.display()),
@@ -122,9 +142,7 @@ impl Survey<'_> {
             Some((_, Ok(true))) => {
                 info.with_state(State::Partial, "the kubelet was never issued a certificate")
             }
-            Some((kubelet, _)) => self
-                .ask_cluster(info.clone(), kubelet)
-                .unwrap_or_else(|fault| info.with_state(State::Unknown, fault.msg)),
+            Some(_) => self.ask_cluster(info, files),
         }
     }
 
@@ -137,27 +155,45 @@ impl Survey<'_> {
         Some(trials.ok()?.winner().ok()?.0.clone())
     }
 
-    fn ask_cluster(&self, info: NodeInfo, kubelet: &KubeconfigFile) -> Result<NodeInfo> {
-        let client = kubelet.client()?;
-        let unnamed =
-            || Fault::invalid_argument("the kubelet's credential is no certificate for system:node:<name>");
-        let name = info.node_name.clone().ok_or_else(unnamed)?;
-        let own_api_server = system::own_api_server(self.data_dir);
-        let servers = distinct(
-            [&kubelet.config.server].into_iter().chain(&own_api_server).chain(self.servers).cloned(),
-        );
+    fn ask_cluster(&self, info: NodeInfo, files: &NodeFiles) -> NodeInfo {
+        self.answers(info.clone(), files).unwrap_or_else(|fault| info.with_state(State::Unknown, fault.msg))
+    }
+
+    fn answers(&self, info: NodeInfo, files: &NodeFiles) -> Result<NodeInfo> {
+        let own = files.kubelet.as_ref().or(files.admin.as_ref());
+        let own = own.ok_or_else(|| Fault::invalid_argument("it has no credential"))?;
+        let client = own.client()?;
+        if files.kubelet.is_some() && info.node_name.is_none() {
+            return Err(Fault::invalid_argument(
+                "the kubelet's credential is no certificate for system:node:<name>",
+            ));
+        }
+        let own_api_server = match &files.admin {
+            Some(admin) => Some(admin.config.server.clone()),
+            None => system::own_api_server(&self.node.data_dir),
+        };
+        let others = own_api_server.iter().chain(self.servers).chain(&files.balanced);
+        let servers: Vec<_> = distinct([&own.config.server].into_iter().chain(others).cloned())
+            .into_iter()
+            .take(MAX_CANDIDATES)
+            .collect();
         thread::scope(|scope| {
-            let control_plane =
-                own_api_server.as_ref().map(|own| scope.spawn(|| self.control_plane(&client, own)));
-            let (asker, node) = (client.clone(), name.clone());
+            let view = own_api_server.as_ref().map(|own| scope.spawn(|| self.control_plane(&client, own)));
+            let with_view =
+                |info| NodeInfo { control_plane: view.map(race::joined).unwrap_or_default(), ..info };
+            let asker = client.clone();
+            let Some(name) = info.node_name.clone() else {
+                let trials = race::first_usable(servers, self.deadline, move |server, deadline| {
+                    asker.get(server, ADMINS_ONLY, deadline)?.success().map(drop)
+                })?;
+                return Ok(with_view(info).with_acceptance(&trials));
+            };
+            let path = NodeStatus::path(&name);
+            let node = name.clone();
             let trials = race::first_usable(servers, self.deadline, move |server, deadline| {
-                NodeStatus::from_answer(&asker.get(server, &NodeStatus::path(&node), deadline)?, &node)
+                NodeStatus::from_answer(&asker.get(server, &path, deadline)?, &node)
             })?;
-            let info = info.with_answers(&name, &trials);
-            Ok(match control_plane.map(race::joined) {
-                Some(view) => NodeInfo { control_plane: view, ..info },
-                None => info,
-            })
+            Ok(with_view(info).with_answers(&name, &trials))
         })
     }
 
@@ -166,22 +202,19 @@ impl Survey<'_> {
         let report = |server: &Endpoint, deadline| {
             CandidateReport::of(server.clone(), Some(&client.probe(server, Check::READY, deadline)))
         };
-        let recorded_endpoint = || {
-            let config_map =
-                client.get(own, &SharedConfig::KubeadmConfig.path(), self.deadline).ok()?.success().ok()?;
-            Some(report(
-                &SharedConfig::KubeadmConfig.endpoint(&config_map).ok()??,
-                self.deadline.within(PATIENCE),
-            ))
-        };
+        let recorded_endpoint =
+            || Some(report(&self.recorded_endpoint(client, own)?, self.deadline.within(PATIENCE)));
         thread::scope(|scope| {
             let api_server = scope.spawn(|| report(own, self.deadline));
             let recorded = scope.spawn(recorded_endpoint);
-            let members = scope
-                .spawn(|| Etcd::local(self.data_dir)?.map(|etcd| etcd.members(self.deadline)).transpose());
+            let members =
+                scope.spawn(|| self.node.etcd()?.map(|etcd| etcd.members(self.deadline)).transpose());
             let candidates =
                 race::each(self.servers, |server| report(server, self.deadline.within(PATIENCE)));
             let (etcd, etcd_members, etcd_not_checked) = match race::joined(members) {
+                Ok(None) if self.node.uses_sqlite() => {
+                    (EtcdLayout::Sqlite, None, Some("the cluster uses SQLite".to_owned()))
+                }
                 Ok(None) => (EtcdLayout::External, None, Some("etcd is external".to_owned())),
                 Ok(members) => (EtcdLayout::Stacked, members, None),
                 Err::<_, Fault>(fault) => (EtcdLayout::Stacked, None, Some(fault.msg)),
@@ -193,9 +226,24 @@ impl Survey<'_> {
                 etcd: Some(etcd),
                 etcd_members,
                 etcd_not_checked,
-                etcd_uncertified_sources: etcd::uncertified_sources(self.data_dir, self.servers)
+                etcd_uncertified_sources: etcd::uncertified_sources(&self.node.data_dir, self.servers)
                     .unwrap_or_default(),
             }
         })
+    }
+
+    fn recorded_endpoint(&self, client: &Client, own: &Endpoint) -> Option<Endpoint> {
+        match self.node.profile.family {
+            Family::Kubeadm => {
+                let config_map = client
+                    .get(own, &SharedConfig::KubeadmConfig.path(), self.deadline)
+                    .ok()?
+                    .success()
+                    .ok()?;
+                SharedConfig::KubeadmConfig.endpoint(&config_map).ok()?
+            }
+            Family::K0s => k0s::external_endpoint(&self.node.service.shared_settings()),
+            Family::Supervised => None,
+        }
     }
 }

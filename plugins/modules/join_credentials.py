@@ -7,10 +7,11 @@ from ansible.module_utils.basic import AnsibleModule
 
 DOCUMENTATION = r"""
 module: join_credentials
-short_description: Create or revoke the short-lived credentials for a join
+short_description: Obtain or revoke the credentials for a join
 description:
-- Run it on a control plane. It creates a bootstrap token and, for a control plane, shares the cluster's certificates under a new key, as C(kubeadm init phase upload-certs) does. No secret passes a command line.
+- Run it on a control plane. With kubeadm it creates a bootstrap token and, for a control plane, shares the cluster's certificates under a new key, as C(kubeadm init phase upload-certs) does. No secret passes a command line.
 - A cluster shares one set of certificates at a time, so a new certificate key ends the previous one. The certificates go when their token expires or is revoked.
+- With k0s it has the C(k0s) program on PATH create or revoke the token. With k3s and RKE2 it reads the cluster's lasting token and changes nothing; a worker gets the agent token where there is one.
 attributes:
   check_mode:
     description: Writes nothing and predicts C(changed).
@@ -39,15 +40,15 @@ options:
     - k3s
     - rke2
     description:
-    - The cluster's distribution. This module supports C(kubeadm).
+    - The cluster's distribution. By default it is detected.
   data_dir:
     type: str
     description:
-    - kubeadm's folder on this control plane. By default /etc/kubernetes, with the certificates where the cluster's configuration says.
+    - The distribution's data folder on this control plane. By default the one that its service uses, and for kubeadm /etc/kubernetes, with the certificates where the cluster's configuration says.
   kubeconfig:
     type: str
     description:
-    - An administrator's kubeconfig. By default admin.conf in C(data_dir).
+    - An administrator's kubeconfig. By default the distribution's own in C(data_dir).
   servers:
     type: list
     elements: str
@@ -56,11 +57,15 @@ options:
   ttl:
     type: str
     description:
-    - 'How long the credentials live: seconds, or a time such as C(30m). By default 15 minutes, and at most 24 hours.'
+    - 'How long the credentials live: seconds, or a time such as C(30m). By default 15 minutes, and at most 24 hours. The tokens of k3s and RKE2 do not expire.'
   token:
     type: str
     description:
     - The token to revoke, or its ID.
+  node_name:
+    type: str
+    description:
+    - 'With C(state: absent) on k3s or RKE2, a name whose node password is revoked, so that a new host can join under it. The Node stays, and a Ready one is refused.'
   timeout:
     type: float
     default: 30.0
@@ -93,9 +98,14 @@ distribution:
   - The cluster's distribution.
 server:
   type: str
+  returned: when it applies
+  description:
+  - The API server that was used, or the one that a k0s token names.
+kubeconfig:
+  type: str
   returned: success
   description:
-  - The API server that was used.
+  - The administrator's kubeconfig on this control plane.
 ca_cert_hash:
   type: list
   returned: success
@@ -110,12 +120,12 @@ token:
   type: str
   returned: when it applies
   description:
-  - The bootstrap token. Check mode creates none.
+  - The token to join with. Check mode creates none.
 token_id:
   type: str
   returned: when it applies
   description:
-  - Its public half, which is enough to revoke it.
+  - Its public half, which is enough to revoke it. The tokens of k3s and RKE2 have none.
 expires:
   type: str
   returned: when it applies
@@ -125,7 +135,17 @@ certificate_key:
   type: str
   returned: when it applies
   description:
-  - For a control plane, the key to the shared certificates.
+  - For a kubeadm control plane, the key to the shared certificates.
+agent_token:
+  type: str
+  returned: when it applies
+  description:
+  - For a k3s or RKE2 server, the agents' own password, if they have one. Every server must be given it.
+settings:
+  type: str
+  returned: when it applies
+  description:
+  - For a k0s, k3s or RKE2 control plane, the settings to take over from this one, as YAML for C(join_config).
 """
 
 ARGUMENT_SPEC = r"""
@@ -173,6 +193,10 @@ ARGUMENT_SPEC = r"""
   "token": {
     "type": "str",
     "no_log": true
+  },
+  "node_name": {
+    "type": "str",
+    "no_log": false
   },
   "timeout": {
     "type": "float",

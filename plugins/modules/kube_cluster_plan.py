@@ -40,6 +40,15 @@ options:
         type: dict
         description:
         - Its C(kube_node_info) result. A failed, skipped or missing one counts as no answer.
+  distribution:
+    type: str
+    choices:
+    - kubeadm
+    - k0s
+    - k3s
+    - rke2
+    description:
+    - The cluster's distribution, which decides the ports in C(joins). By default C(kubeadm).
   worker_group:
     type: str
     description:
@@ -250,6 +259,16 @@ candidates:
   returned: success
   description:
   - 'The inventory''s shared endpoint and its control planes: the C(servers) for C(kube_node_info).'
+joins:
+  type: dict
+  returned: success
+  description:
+  - For C(worker) and C(control_plane), the C(endpoint), C(servers) and C(candidates) on the port that this role joins on.
+shared_endpoint:
+  type: str
+  returned: when it applies
+  description:
+  - The inventory's shared endpoint, whether or not the cluster runs.
 ca_cert_hash:
   type: list
   returned: success
@@ -263,6 +282,16 @@ ARGUMENT_SPEC = r"""
     "type": "list",
     "elements": "dict",
     "required": true,
+    "no_log": false
+  },
+  "distribution": {
+    "type": "str",
+    "choices": [
+      "kubeadm",
+      "k0s",
+      "k3s",
+      "rke2"
+    ],
     "no_log": false
   },
   "worker_group": {

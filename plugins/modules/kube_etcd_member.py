@@ -7,9 +7,10 @@ from ansible.module_utils.basic import AnsibleModule
 
 DOCUMENTATION = r"""
 module: kube_etcd_member
-short_description: List the members of kubeadm's etcd, or remove one
+short_description: List the members of a control plane's etcd, or remove one
 description:
-- Run it on a healthy control plane. It uses etcd's own JSON gateway and kubeadm's health-check certificate, so the host needs no etcdctl.
+- Run it on a healthy control plane. With kubeadm it uses etcd's own JSON gateway and kubeadm's health-check certificate, so the host needs no etcdctl.
+- 'With k0s, k3s and RKE2 it asks the members as their peer. It removes one as the distribution does: with C(k0s etcd leave), or by deleting the server''s Node.'
 - A removal is refused unless the healthy voters are a majority both before and after it, and a host never removes its own member.
 attributes:
   check_mode:
@@ -28,10 +29,19 @@ options:
     default: false
     description:
     - Whether a member that is alive and votes may be removed.
+  distribution:
+    type: str
+    choices:
+    - kubeadm
+    - k0s
+    - k3s
+    - rke2
+    description:
+    - The cluster's distribution. By default it is detected.
   data_dir:
     type: str
     description:
-    - kubeadm's folder. By default /etc/kubernetes.
+    - The distribution's data folder. By default the one that its service uses.
   timeout:
     type: float
     default: 30.0
@@ -56,7 +66,7 @@ checked:
   type: bool
   returned: success
   description:
-  - False on a host that runs no etcd of kubeadm's, as with external etcd.
+  - False on a host that runs no etcd of its distribution's, as with external etcd.
 members:
   type: list
   returned: success
@@ -92,7 +102,7 @@ members:
       type: bool
       returned: success
       description:
-      - Whether this very member answered at its address and has a leader.
+      - Whether this very member answered at its address and, with kubeadm, has a leader.
 removed:
   type: dict
   returned: when it applies
@@ -128,7 +138,7 @@ removed:
       type: bool
       returned: success
       description:
-      - Whether this very member answered at its address and has a leader.
+      - Whether this very member answered at its address and, with kubeadm, has a leader.
 """
 
 ARGUMENT_SPEC = r"""
@@ -140,6 +150,16 @@ ARGUMENT_SPEC = r"""
   "even_if_healthy": {
     "type": "bool",
     "default": false,
+    "no_log": false
+  },
+  "distribution": {
+    "type": "str",
+    "choices": [
+      "kubeadm",
+      "k0s",
+      "k3s",
+      "rke2"
+    ],
     "no_log": false
   },
   "data_dir": {

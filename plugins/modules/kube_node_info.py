@@ -10,6 +10,7 @@ module: kube_node_info
 short_description: Find out whether this host is a member of a cluster
 description:
 - Asks for the host's own Node with the host's own credential, at its own server and at C(servers). An answer counts only from a server that the host's CA verifies. If none answers, or the host's files cannot be read, the state is C(unknown), never "not joined".
+- A k0s, k3s or RKE2 node is also asked for wherever its own balancer listens or leads. A control plane of theirs that runs no kubelet is a member if the cluster accepts its administrator's certificate.
 - The module does not fail on a state. Only C(absent) permits a join without the operator's consent.
 attributes:
   check_mode:
@@ -27,15 +28,15 @@ options:
     - k3s
     - rke2
     description:
-    - The host's distribution. This module supports C(kubeadm), and reports a node of the others as C(foreign).
+    - The host's distribution. A node of another is C(foreign). By default it is detected.
   kubeconfig:
     type: str
     description:
-    - The kubelet's kubeconfig. By default kubelet.conf in C(data_dir).
+    - The kubelet's kubeconfig. By default the distribution's own in C(data_dir).
   data_dir:
     type: str
     description:
-    - kubeadm's folder. By default the folder of C(kubeconfig), or else /etc/kubernetes.
+    - The distribution's data folder. By default the one that holds C(kubeconfig), or else the one that its service uses.
   servers:
     type: list
     elements: str
@@ -77,11 +78,36 @@ msg:
   returned: when it applies
   description:
   - What the state rests on.
+distribution:
+  type: str
+  returned: when it applies
+  description:
+  - The distribution that the host was judged as.
+data_dir:
+  type: str
+  returned: when it applies
+  description:
+  - Its data folder.
+service:
+  type: str
+  returned: when it applies
+  description:
+  - For k0s, k3s and RKE2, the systemd unit that runs the node.
+kubelet_kubeconfig:
+  type: str
+  returned: when it applies
+  description:
+  - The kubelet's kubeconfig, if there is one.
+admin_kubeconfig:
+  type: str
+  returned: when it applies
+  description:
+  - On a control plane, the administrator's kubeconfig.
 node_name:
   type: str
   returned: when it applies
   description:
-  - The Node's name, from the client certificate.
+  - The Node's name, from the client certificate. A control plane that runs no kubelet has none.
 role:
   type: str
   returned: when it applies
@@ -91,7 +117,7 @@ ready:
   type: bool
   returned: when it applies
   description:
-  - Whether the Node is Ready.
+  - Whether the Node is Ready, or on a control plane that runs no kubelet, its API server.
 server:
   type: str
   returned: when it applies
@@ -229,7 +255,7 @@ etcd:
   type: str
   returned: when it applies
   description:
-  - On a control plane, C(stacked) or C(external).
+  - On a control plane, C(stacked), C(external), or C(sqlite) where it has that in place of etcd.
 etcd_members:
   type: list
   returned: when it applies
@@ -265,7 +291,7 @@ etcd_members:
       type: bool
       returned: success
       description:
-      - Whether this very member answered at its address and has a leader.
+      - Whether this very member answered at its address and, with kubeadm, has a leader.
 etcd_not_checked:
   type: str
   returned: when it applies

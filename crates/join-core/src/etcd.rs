@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::kubeadm::component::Manifest;
 use crate::{Endpoint, Fault, Host, Reason, Result, yaml};
@@ -62,7 +62,7 @@ pub struct Member {
     pub client_urls: Vec<Endpoint>,
     /// Whether it has yet to be promoted, and so has no vote.
     pub learner: bool,
-    /// Whether this very member answered at its address and has a leader.
+    /// Whether this very member answered at its address and, with kubeadm, has a leader.
     pub healthy: bool,
 }
 
@@ -85,6 +85,17 @@ impl Member {
         members
             .filter(|members| !members.is_empty())
             .ok_or_else(|| Fault::new(Reason::ApiError, "etcd listed no members"))
+    }
+
+    /// From the list that a member gives its peers, which spells IDs differently.
+    pub fn list_for_peers(answer: &Value) -> Result<Vec<Self>> {
+        let respelt = |entry: &Value| {
+            let mut entry = Value::Object(entry.as_object()?.clone());
+            entry["ID"] = entry["id"].as_u64()?.to_string().into();
+            Some(entry)
+        };
+        let members: Option<Vec<_>> = yaml::items(answer).iter().map(respelt).collect();
+        Self::list(&json!({"members": members}))
     }
 
     /// A rebuilt host can answer at a dead member's address, so the ID must match.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::distro::Role;
+use crate::distro::{Distribution, Role};
 use crate::etcd::Member;
 use crate::health::Answer;
 use crate::pki::Pin;
@@ -38,6 +38,7 @@ pub enum Operation {
 pub enum EtcdLayout {
     Stacked,
     External,
+    Sqlite,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -49,11 +50,23 @@ pub struct NodeInfo {
     /// What the state rests on.
     #[serde(default)]
     pub msg: String,
-    /// The Node's name, from the client certificate.
+    /// The distribution that the host was judged as.
+    pub distribution: Option<Distribution>,
+    /// Its data folder.
+    pub data_dir: Option<String>,
+    /// For k0s, k3s and RKE2, the systemd unit that runs the node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service: Option<String>,
+    /// The kubelet's kubeconfig, if there is one.
+    pub kubelet_kubeconfig: Option<String>,
+    /// On a control plane, the administrator's kubeconfig.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub admin_kubeconfig: Option<String>,
+    /// The Node's name, from the client certificate. A control plane that runs no kubelet has none.
     pub node_name: Option<String>,
     /// `worker` or `control_plane`, by the files on the host.
     pub role: Option<Role>,
-    /// Whether the Node is Ready.
+    /// Whether the Node is Ready, or on a control plane that runs no kubelet, its API server.
     pub ready: Option<bool>,
     /// The server in the kubelet's kubeconfig.
     pub server: Option<String>,
@@ -92,7 +105,7 @@ pub struct ControlPlaneInfo {
     /// On a control plane, whether each of `servers` is ready.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<CandidateReport>,
-    /// On a control plane, `stacked` or `external`.
+    /// On a control plane, `stacked`, `external`, or `sqlite` where it has that in place of etcd.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd: Option<EtcdLayout>,
     /// On a control plane with stacked etcd, its members.
@@ -114,6 +127,29 @@ impl NodeInfo {
 
     /// Judges what the servers said about the Node `name`. The kubelet's own server is the first of them.
     pub fn with_answers(self, name: &str, trials: &Trials<Option<NodeStatus>>) -> Self {
+        self.judged_by(trials, |info, server, node| match node {
+            Some(node) => {
+                let readiness = if node.ready { "Ready" } else { "not Ready" };
+                let msg = format!("{server} has its Node {name}, which is {readiness}");
+                Self { ready: Some(node.ready), ..info }.with_state(State::Member, msg)
+            }
+            None => info.with_state(
+                State::Orphaned,
+                format!("{server} accepts its credential but has no Node {name}"),
+            ),
+        })
+    }
+
+    /// The same for a control plane that runs no kubelet, whose own credential is the administrator's.
+    pub fn with_acceptance(self, trials: &Trials<()>) -> Self {
+        self.judged_by(trials, |info, server, ()| {
+            let ready = Some(info.ready_api_server().is_some());
+            Self { ready, ..info }
+                .with_state(State::Member, format!("it runs no kubelet, and {server} accepts its credential"))
+        })
+    }
+
+    fn judged_by<T>(self, trials: &Trials<T>, judge: impl Fn(Self, &Endpoint, &T) -> Self) -> Self {
         let faults = || trials.outcomes.iter().flatten().filter_map(|outcome| outcome.as_ref().err());
         let own_answered = match trials.outcomes.first() {
             Some(Some(Err(fault))) => matches!(fault.reason, Reason::Unauthorized | Reason::ApiError),
@@ -121,15 +157,7 @@ impl NodeInfo {
         };
         let info = Self { server_reachable: Some(own_answered), ..self };
         match trials.winner() {
-            Ok((server, Some(node))) => {
-                let readiness = if node.ready { "Ready" } else { "not Ready" };
-                let msg = format!("{server} has its Node {name}, which is {readiness}");
-                Self { ready: Some(node.ready), ..info }.with_state(State::Member, msg)
-            }
-            Ok((server, None)) => info.with_state(
-                State::Orphaned,
-                format!("{server} accepts its credential but has no Node {name}"),
-            ),
+            Ok((server, answer)) => judge(info, server, answer),
             Err(silence) => {
                 let credential_rejected =
                     faults().any(|fault| fault.details.get("status").is_some_and(|status| status == 401));

@@ -12,11 +12,21 @@ use join_core::{Endpoint, Fault, Result};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::{Client, Credential, Deadline, files, race, system};
+use crate::{Client, Credential, Deadline, files, poll, race, system};
+
+/// The etcd of a control plane, as that host can reach it.
+pub trait LocalEtcd {
+    /// The members, each asked for its own health.
+    fn members(&self, deadline: Deadline) -> Result<Vec<Member>>;
+
+    fn is_own(&self, member: &Member) -> bool;
+
+    fn remove(&self, member: &Member, deadline: Deadline) -> Result<()>;
+}
 
 pub struct Etcd {
     client: Client,
-    pub endpoint: Endpoint,
+    endpoint: Endpoint,
 }
 
 /// Those of `peers` that this host's etcd would reach from an address which its certificate lacks.
@@ -46,21 +56,7 @@ impl Etcd {
         Ok(Some(Self { client, endpoint: access.endpoint }))
     }
 
-    /// The members, each asked for its own health.
-    pub fn members(&self, deadline: Deadline) -> Result<Vec<Member>> {
-        let members =
-            Member::list(&self.call(&self.endpoint, "cluster/member/list", &json!({}), deadline)?)?;
-        Ok(race::each(&members, |member| {
-            let status = |url| self.call(url, "maintenance/status", &json!({}), deadline.within(PATIENCE));
-            let healthy = member
-                .client_urls
-                .iter()
-                .any(|url| status(url).is_ok_and(|status| member.is_shown_healthy_by(&status)));
-            Member { healthy, ..member.clone() }
-        }))
-    }
-
-    pub fn remove(&self, member: &Member, deadline: Deadline) -> Result<()> {
+    fn try_remove(&self, member: &Member, deadline: Deadline) -> Result<()> {
         let id =
             u64::from_str_radix(&member.id, 16).map_err(|_| Fault::invalid_argument("not a member's ID"))?;
         self.call(&self.endpoint, "cluster/member/remove", &json!({"ID": id.to_string()}), deadline)
@@ -76,5 +72,29 @@ impl Etcd {
     fn call(&self, server: &Endpoint, method: &str, body: &Value, deadline: Deadline) -> Result<Value> {
         let answer = self.client.send(server, Method::POST, &format!("/v3/{method}"), Some(body), deadline);
         answer.and_then(|answer| answer.success()).map_err(|fault| fault.about(format!("etcd at {server}")))
+    }
+}
+
+impl LocalEtcd for Etcd {
+    fn members(&self, deadline: Deadline) -> Result<Vec<Member>> {
+        let members =
+            Member::list(&self.call(&self.endpoint, "cluster/member/list", &json!({}), deadline)?)?;
+        Ok(race::each(&members, |member| {
+            let status = |url| self.call(url, "maintenance/status", &json!({}), deadline.within(PATIENCE));
+            let healthy = member
+                .client_urls
+                .iter()
+                .any(|url| status(url).is_ok_and(|status| member.is_shown_healthy_by(&status)));
+            Member { healthy, ..member.clone() }
+        }))
+    }
+
+    fn is_own(&self, member: &Member) -> bool {
+        member.client_urls.contains(&self.endpoint)
+    }
+
+    fn remove(&self, member: &Member, deadline: Deadline) -> Result<()> {
+        // etcd turns a change down until its members have been in touch for five seconds.
+        poll::until(deadline, || self.try_remove(member, deadline))
     }
 }

@@ -52,6 +52,14 @@ pub fn exists(path: &Path) -> Result<bool> {
     Ok(metadata(path)?.is_some())
 }
 
+/// Those of `paths` that exist.
+pub fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Result<Vec<PathBuf>> {
+    paths
+        .into_iter()
+        .filter_map(|path| exists(&path).map(|exists| exists.then_some(path)).transpose())
+        .collect()
+}
+
 /// What is in a folder, by name. A missing folder is empty.
 pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     if !exists(folder)? {

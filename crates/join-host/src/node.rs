@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use join_core::Result;
-use join_core::distro::{PROFILES, Profile};
+use join_core::distro::{Family, PROFILES, Profile, supervised};
 use join_core::kubeadm::layout;
+use join_core::kubeconfig::Kubeconfig;
 use join_core::membership::Operation;
 use join_core::pki::CaBundle;
+use join_core::{Endpoint, Fault, Result};
 
 use crate::files;
+use crate::installation::Installation;
 use crate::kubeconfig::KubeconfigFile;
 
 pub struct NodeFiles {
@@ -18,6 +20,10 @@ pub struct NodeFiles {
     pub foreign_trace: Option<(&'static str, PathBuf)>,
     pub is_control_plane: bool,
     pub kubelet: Option<KubeconfigFile>,
+    /// On a control plane that its distribution's own program runs, the administrator's kubeconfig.
+    pub admin: Option<KubeconfigFile>,
+    /// Where the node's own balancer listens or leads.
+    pub balanced: Vec<Endpoint>,
     pub ca: Option<CaBundle>,
     pub unfinished: Option<Operation>,
     pub restart_pending: bool,
@@ -25,42 +31,76 @@ pub struct NodeFiles {
 }
 
 impl NodeFiles {
-    /// The fixed system paths count only for a node in its usual folder.
-    pub fn read(profile: &Profile, data_dir: &Path, kubelet_kubeconfig: &Path) -> Result<Self> {
-        let in_data_dir = |names: &[&str]| existing(names.iter().map(|name| data_dir.join(name)));
-        let system_traces = |owner: &Profile| {
-            existing(
-                owner.traces.iter().filter(|_| data_dir == Path::new(profile.data_dir)).map(PathBuf::from),
-            )
-        };
-        let mut foreign_trace = None;
-        for other in PROFILES.into_iter().filter(|other| other.distribution != profile.distribution) {
-            foreign_trace = foreign_trace.or(system_traces(other)?.pop().map(|path| (other.name, path)));
-        }
-        let own_kubeconfig = existing([kubelet_kubeconfig.to_owned()])?;
-        let control_plane_traces = in_data_dir(&layout::CONTROL_PLANE_TRACES)?;
+    pub fn read(node: &Installation, kubelet_kubeconfig: &Path) -> Result<Self> {
+        let (profile, data_dir) = (node.profile, node.data_dir.as_path());
+        let is_kubeadm = profile.family == Family::Kubeadm;
+        let in_data_dir = |names: &[&str]| files::existing(names.iter().map(|name| data_dir.join(name)));
+        // kubeadm's folder is fixed, so any other is a copy, about which this host's own paths say nothing.
+        let is_this_host = !is_kubeadm || data_dir == Path::new(profile.data_dir);
+        let own_kubeconfig = files::existing([kubelet_kubeconfig.to_owned()])?;
+        let control_plane_traces = in_data_dir(profile.layout.control_plane_traces)?;
+        let is_control_plane = !control_plane_traces.is_empty();
         let kubelet = own_kubeconfig.first().map(|path| KubeconfigFile::read(path)).transpose()?;
-        let ca = kubelet.as_ref().map(KubeconfigFile::ca).transpose()?.flatten();
+        let admin = in_data_dir(&[profile.layout.admin_kubeconfig])?.pop().filter(|_| !is_kubeadm);
+        let admin = admin.map(|path| KubeconfigFile::read(&path)).transpose()?;
+        let ca = kubelet.as_ref().or(admin.as_ref()).map(KubeconfigFile::ca).transpose()?.flatten();
         let mark = files::read_if_present(&data_dir.join(layout::UNFINISHED_MARK))?;
+        let mut trace =
+            [own_kubeconfig.clone(), in_data_dir(profile.layout.node_traces)?, control_plane_traces]
+                .concat()
+                .into_iter()
+                .next();
+        if trace.is_none() && is_this_host {
+            trace = traces_on_host(profile)?.into_iter().next();
+            if let Some(elsewhere) = trace.as_ref().filter(|_| !is_kubeadm) {
+                let msg =
+                    format!("{} is blank, but {} shows a node", data_dir.display(), elsewhere.display());
+                return Err(Fault::invalid_argument(msg));
+            }
+        }
+        let mut foreign_trace = None;
+        let may_be_foreign = is_this_host && kubelet.is_none() && admin.is_none();
+        for other in
+            PROFILES.into_iter().filter(|other| may_be_foreign && other.distribution != profile.distribution)
+        {
+            foreign_trace = foreign_trace.or(traces_on_host(other)?.pop().map(|path| (other.name, path)));
+        }
         Ok(Self {
-            is_control_plane: !control_plane_traces.is_empty(),
-            trace: [
-                own_kubeconfig,
-                in_data_dir(&layout::NODE_TRACES)?,
-                control_plane_traces,
-                system_traces(profile)?,
-            ]
-            .concat()
-            .into_iter()
-            .next(),
+            is_control_plane,
+            trace,
             foreign_trace,
-            ca: ca.or_else(|| leftover_ca(data_dir)),
+            ca: ca.or_else(|| own_ca(profile, data_dir)).or_else(|| leftover_ca(data_dir)),
             kubelet,
+            admin,
+            balanced: profile.balancer_files.iter().flat_map(|name| balanced(&data_dir.join(name))).collect(),
             unfinished: mark
                 .map(|mark| if mark.trim() == "init" { Operation::Init } else { Operation::Join }),
             restart_pending: files::exists(&data_dir.join(layout::RESTART_MARK))?,
-            kubeconfigs: in_data_dir(&layout::REPOINTABLE)?,
+            kubeconfigs: match profile.family {
+                Family::Kubeadm => in_data_dir(&layout::REPOINTABLE)?,
+                Family::K0s if !is_control_plane => own_kubeconfig,
+                // These are written anew at every start, and name this host itself.
+                _ => Vec::new(),
+            },
         })
+    }
+}
+
+/// What a distribution has left on this host, at its usual paths or in the folder that its service names.
+fn traces_on_host(profile: &'static Profile) -> Result<Vec<PathBuf>> {
+    let mut traces = files::existing(profile.traces.iter().map(PathBuf::from))?;
+    if let Ok(installed) = Installation::of(profile, None) {
+        traces.extend(installed.traces()?);
+    }
+    Ok(traces)
+}
+
+/// These are only further servers to ask, so a file that cannot be read gives none.
+fn balanced(path: &Path) -> Vec<Endpoint> {
+    let text = files::read(path).unwrap_or_default();
+    match Kubeconfig::parse(&text) {
+        Ok(kubeconfig) => vec![kubeconfig.server],
+        Err(_) => supervised::remembered_servers(&serde_json::from_str(&text).unwrap_or_default()),
     }
 }
 
@@ -77,15 +117,5 @@ pub fn own_ca(profile: &Profile, data_dir: &Path) -> Option<CaBundle> {
 fn leftover_ca(data_dir: &Path) -> Option<CaBundle> {
     let from_kubeconfig =
         |name| KubeconfigFile::read(&data_dir.join(name)).and_then(|file| file.required_ca()).ok();
-    let from_file = files::parse(&data_dir.join(layout::CA_CERTIFICATE), CaBundle::from_pem).ok();
-    from_file.or_else(|| {
-        [layout::BOOTSTRAP_KUBECONFIG, layout::ADMIN_KUBECONFIG].into_iter().find_map(from_kubeconfig)
-    })
-}
-
-fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Result<Vec<PathBuf>> {
-    paths
-        .into_iter()
-        .filter_map(|path| files::exists(&path).map(|exists| exists.then_some(path)).transpose())
-        .collect()
+    [layout::BOOTSTRAP_KUBECONFIG, layout::ADMIN_KUBECONFIG].into_iter().find_map(from_kubeconfig)
 }

@@ -65,7 +65,7 @@ pub struct Layout {
     pub node_traces: &'static [&'static str],
     /// Any of these makes the host a control plane, or the beginning of one.
     pub control_plane_traces: &'static [&'static str],
-    /// Any of these tells the folder from a kubeadm node's.
+    /// Any of these tells the folder from another family's.
     pub hallmarks: &'static [&'static str],
     /// The etcd that the distribution's own program runs.
     pub embedded_etcd: Option<EmbeddedEtcd>,
@@ -99,7 +99,7 @@ pub const KUBEADM: Profile = Profile {
         ca_certificates: &[layout::CA_CERTIFICATE],
         node_traces: &layout::NODE_TRACES,
         control_plane_traces: &layout::CONTROL_PLANE_TRACES,
-        hallmarks: &[],
+        hallmarks: &[layout::ADMIN_KUBECONFIG, layout::API_SERVER_MANIFEST, layout::ETCD_MANIFEST],
         embedded_etcd: None,
     },
     services: &[],
@@ -132,17 +132,6 @@ pub const PROFILES: [&Profile; 4] = [&KUBEADM, &k0s::K0S, &supervised::K3S, &sup
 impl Distribution {
     pub fn profile(self) -> &'static Profile {
         PROFILES[self as usize]
-    }
-
-    /// The profile for a module that works on a node's own files, which are known for kubeadm alone.
-    pub fn node_profile(given: Option<Self>) -> Result<&'static Profile> {
-        match given {
-            None | Some(Self::Kubeadm) => Ok(&KUBEADM),
-            Some(other) => Err(Fault::invalid_argument(format!(
-                "option `distribution`: this module supports kubeadm, not {}",
-                other.profile().name
-            ))),
-        }
     }
 }
 

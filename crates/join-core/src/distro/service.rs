@@ -1,7 +1,7 @@
 //! How a distribution's service is set up. The command line beats the configuration files, of which
 //! the last counts, and those beat the environment.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,7 +16,7 @@ pub struct Service {
     /// The unit's name, if there is one.
     pub name: Option<String>,
     unit: Unit,
-    configs: Vec<(Rc<TextFile>, Value)>,
+    configs: Vec<(Arc<TextFile>, Value)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -35,7 +35,7 @@ pub struct Setting {
 
 enum Origin {
     Unit(Word),
-    Config { file: Rc<TextFile>, key: String },
+    Config { file: Arc<TextFile>, key: String },
 }
 
 impl Service {
@@ -51,7 +51,7 @@ impl Service {
     /// Takes the main file first, and then each drop-in.
     pub fn add_config(&mut self, file: TextFile) -> Result<()> {
         let documents = yaml::parse(&file.content).map_err(|fault| fault.about(file.path.display()))?;
-        self.configs.push((Rc::new(file), documents[0].clone()));
+        self.configs.push((Arc::new(file), documents[0].clone()));
         Ok(())
     }
 

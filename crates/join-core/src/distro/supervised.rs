@@ -1,8 +1,11 @@
 //! k3s, and RKE2, which is k3s with other names and ports.
 
+use serde_json::Value;
+
 use super::{Distribution, EmbeddedEtcd, Family, Layout, Profile};
 use crate::health::Check;
 use crate::kubeadm::layout::UNFINISHED_MARK;
+use crate::{Endpoint, yaml};
 
 pub const SERVER_TOKEN: &str = "server/token";
 /// A link to the server token, unless agents have one of their own.
@@ -20,7 +23,13 @@ const LAYOUT: Layout = Layout {
         UNFINISHED_MARK,
     ],
     control_plane_traces: &[SERVER_TOKEN, "server/tls/server-ca.key", "server/db/etcd", "server/db/state.db"],
-    hallmarks: &["agent", "server"],
+    hallmarks: &[
+        "agent/kubelet.kubeconfig",
+        "agent/client-kubelet.crt",
+        "agent/server-ca.crt",
+        SERVER_TOKEN,
+        "server/tls",
+    ],
     embedded_etcd: Some(EmbeddedEtcd {
         data: "server/db/etcd/member",
         peer_ca: "server/tls/etcd/peer-ca.crt",
@@ -98,6 +107,12 @@ pub fn readiness(profile: &Profile, passes: fn(u16) -> bool) -> Check {
         if profile.distribution == Distribution::Rke2 { "/v1-rke2/readyz" } else { "/v1-k3s/readyz" },
         passes,
     )
+}
+
+/// The servers that an agent's balancer has on file.
+pub fn remembered_servers(state: &Value) -> Vec<Endpoint> {
+    let addresses = [&state["ServerURL"]].into_iter().chain(yaml::items(&state["ServerAddresses"]));
+    addresses.filter_map(|address| address.as_str()?.parse().ok()).collect()
 }
 
 /// The Secret that ties a node's name to the first host that joined under it.

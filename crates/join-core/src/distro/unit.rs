@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// It may hold secrets.
 pub struct TextFile {
@@ -12,7 +12,7 @@ pub struct TextFile {
 
 #[derive(Clone)]
 pub struct Place {
-    pub file: Rc<TextFile>,
+    pub file: Arc<TextFile>,
     pub span: Range<usize>,
     pub is_variable: bool,
 }
@@ -35,7 +35,7 @@ pub struct Unit {
 impl Unit {
     /// Reads the unit's own file, and then each drop-in.
     pub fn apply(&mut self, file: TextFile) {
-        let file = Rc::new(file);
+        let file = Arc::new(file);
         let mut in_service = false;
         for line in logical_lines(&file.content) {
             let text = &file.content[line.clone()];
@@ -60,7 +60,7 @@ impl Unit {
 
     /// Reads one of `environment_files`, which outrank the unit's own variables.
     pub fn apply_environment(&mut self, file: TextFile) {
-        let file = Rc::new(file);
+        let file = Arc::new(file);
         for line in logical_lines(&file.content) {
             let Some((name, value)) = file.content[line.clone()].split_once('=') else { continue };
             let span = line.end - value.len()..line.end;
@@ -143,7 +143,7 @@ fn logical_lines(content: &str) -> Vec<Range<usize>> {
     lines
 }
 
-fn words(file: &Rc<TextFile>, span: Range<usize>, is_variable: bool) -> Vec<Word> {
+fn words(file: &Arc<TextFile>, span: Range<usize>, is_variable: bool) -> Vec<Word> {
     let mut words = Vec::new();
     let mut finish = |text: &mut String, span: Range<usize>| {
         if !span.is_empty() {

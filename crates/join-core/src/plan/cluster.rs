@@ -67,7 +67,16 @@ impl<'a> Cluster<'a> {
     }
 
     pub fn servers(&self, request: &'a Request<'a>) -> Vec<Endpoint> {
-        let live = self.live(request).filter_map(|(_, info)| info.ready_api_server().cloned());
+        let live = self.live(request).filter_map(|(host, info)| {
+            let own = info.ready_api_server()?;
+            // A control plane that knows its API server only on loopback is reached where the inventory says.
+            let listed = request.listed(host).filter(|_| own.host.is_loopback());
+            Some(
+                listed
+                    .and_then(|listed| request.inventory.reached_at(listed))
+                    .map_or(own.clone(), |(at, _)| at),
+            )
+        });
         let listed =
             request.inventory.control_planes.iter().filter_map(|host| request.inventory.reached_at(host));
         distinct(live.chain(listed.map(|(endpoint, _)| endpoint)))
@@ -93,7 +102,10 @@ impl<'a> Cluster<'a> {
             // Every host has its own local proxy, and the leader's says nothing about the others.
             (None, Some(recorded)) if recorded.url.host.is_loopback() => None,
             (None, Some(recorded)) if recorded.usable != Some(true) && is_control_plane(&recorded.url) => {
-                leader.api_server.clone()
+                let first_live = self.servers(request).into_iter().next();
+                leader.api_server.clone().zip(first_live).map(|(own, url)| {
+                    if own.url.host.is_loopback() { CandidateReport { url, ..own } } else { own }
+                })
             }
             // It may be a balancer that the inventory does not name, and that will be back.
             (None, recorded) => recorded.clone(),

@@ -12,6 +12,7 @@ pub(super) struct EtcdReview<'a> {
     pub not_checked: Option<String>,
     /// Whether there should have been some.
     unreadable: bool,
+    uses_sqlite: bool,
 }
 
 struct Seat<'a> {
@@ -40,6 +41,7 @@ impl<'a> EtcdReview<'a> {
         Self {
             seats: leader.control_plane.etcd_members.iter().flatten().map(seat).collect(),
             not_checked: leader.control_plane.etcd_not_checked.clone(),
+            uses_sqlite: leader.control_plane.etcd == Some(EtcdLayout::Sqlite),
             unreadable: leader.control_plane.etcd == Some(EtcdLayout::Stacked)
                 && leader.control_plane.etcd_members.is_none(),
         }
@@ -58,8 +60,21 @@ impl<'a> EtcdReview<'a> {
         !self.seats.is_empty() && !self.member_of(host).is_some_and(Member::is_healthy_voter)
     }
 
+    /// Whether the members are known and the host is none of them.
+    pub fn has_left(&self, host: &Surveyed) -> bool {
+        !self.seats.is_empty() && self.member_of(host).is_none()
+    }
+
     /// Why etcd cannot take this host. After a reset, its own member is gone.
     pub fn obstacle_for(&self, host: &Surveyed, after_reset: bool) -> Option<Grounds> {
+        if self.uses_sqlite {
+            let msg = "the cluster keeps its data in SQLite, which only one control plane can use";
+            return Some(
+                Cause::SingleControlPlane
+                    .because(msg)
+                    .with_hint("Move the cluster to etcd first, or list this host as a worker."),
+            );
+        }
         if self.unreadable {
             let why = self.not_checked.as_deref().unwrap_or_default();
             return Some(

@@ -95,6 +95,15 @@ fn by_state(
                 Cause::Unfinished.because("its join was interrupted near the end"),
             ));
         }
+        // With no Node to lose, this is all that shows that a control plane was removed.
+        State::Member
+            if is_control_plane
+                && info.node_name.is_none()
+                && info.ready == Some(false)
+                && cluster.etcd.has_left(host) =>
+        {
+            Cause::Orphaned.because("its API server is down, and it is no longer a member of etcd")
+        }
         State::Member => return Ok((Action::Keep, Cause::Member.because(&info.msg))),
         State::Partial => Cause::Partial.because(&info.msg),
         State::Orphaned => Cause::Orphaned.because(&info.msg),

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use self::cluster::Cluster;
 pub use self::verdict::{Action, Cause, Verdict};
-use crate::distro::Role;
+use crate::distro::{Profile, Role};
 use crate::inventory::{Inventory, InventoryHost};
 use crate::membership::NodeInfo;
 use crate::pki::Pin;
@@ -27,6 +27,7 @@ pub struct Surveyed {
 }
 
 pub struct Request<'a> {
+    pub profile: &'static Profile,
     pub hosts: &'a [Surveyed],
     pub inventory: &'a Inventory,
     /// The hosts that this run may act on. `None` means all.
@@ -65,10 +66,21 @@ pub struct Plan {
     pub servers: Vec<Endpoint>,
     /// The inventory's shared endpoint and its control planes: the `servers` for `kube_node_info`.
     pub candidates: Vec<Endpoint>,
+    /// For `worker` and `control_plane`, the `endpoint`, `servers` and `candidates` on the port that this role joins on.
+    pub joins: BTreeMap<String, JoinAddresses>,
+    /// The inventory's shared endpoint, whether or not the cluster runs.
+    pub shared_endpoint: Option<Endpoint>,
     /// The pins of the cluster's CA.
     pub ca_cert_hash: Vec<Pin>,
     #[serde(skip)]
     pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct JoinAddresses {
+    pub endpoint: Option<Endpoint>,
+    pub servers: Vec<Endpoint>,
+    pub candidates: Vec<Endpoint>,
 }
 
 impl Request<'_> {
@@ -131,7 +143,16 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
     let mut warnings = Vec::from_iter(endpoint.warning);
     warnings.extend(cluster.etcd.warnings());
     warnings.extend(request.hosts.iter().filter_map(host::role_warning));
+    let shared_endpoint = request.inventory.shared_endpoint()?;
+    let joins = [Role::Worker, Role::ControlPlane].map(|role| {
+        let at = |server| request.profile.join_endpoint(role, server);
+        let endpoint = endpoint.url.as_ref().or(shared_endpoint.as_ref()).map(at);
+        let servers: Vec<_> = servers.iter().map(at).collect();
+        let candidates = endpoint.iter().chain(&servers).cloned().collect();
+        (role.to_string(), JoinAddresses { endpoint, servers, candidates })
+    });
     Ok(Plan {
+        joins: joins.into(),
         leader: cluster.leader.map(|leader| leader.name.clone()),
         join_waves: waves(&[Action::Join, Action::Rejoin, Action::ResumeJoin]),
         repair_waves: if cluster.leader.is_some() { waves(&[Action::Keep]) } else { Vec::new() },
@@ -139,7 +160,8 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
         etcd_not_checked: cluster.etcd.not_checked.clone(),
         endpoint: endpoint.url,
         endpoint_ready: endpoint.ready,
-        candidates: request.inventory.shared_endpoint()?.into_iter().chain(servers.clone()).collect(),
+        candidates: shared_endpoint.iter().chain(&servers).cloned().collect(),
+        shared_endpoint,
         servers,
         hosts: verdicts.into_iter().map(|(host, verdict)| (host.name.clone(), verdict)).collect(),
         ca_cert_hash: cluster.ca_cert_hash,

@@ -39,6 +39,7 @@ pub enum Cause {
     EtcdMemberAlive,
     EtcdUnhealthy,
     EtcdPeerAddress,
+    SingleControlPlane,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

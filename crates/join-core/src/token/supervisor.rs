@@ -55,6 +55,14 @@ impl SupervisorToken {
         Ok(Self { ca_hash: is_hash.then(|| hash.to_owned()), names_agent_user: user == AGENT_USER, proof })
     }
 
+    /// Its password, if that is not `other`'s too.
+    pub fn password_unlike(&self, other: &Self) -> Option<&Secret> {
+        match (&self.proof, &other.proof) {
+            (Proof::Password(own), Proof::Password(theirs)) if own.expose() != theirs.expose() => Some(own),
+            _ => None,
+        }
+    }
+
     pub fn has_hash(&self) -> bool {
         self.ca_hash.is_some()
     }

@@ -1,5 +1,6 @@
 //! The plan for a whole inventory. Hosts named `cpN` are control planes at 198.51.100.1N; the rest are workers.
 
+mod distributions;
 mod etcd;
 mod founding;
 mod joining;
@@ -8,7 +9,7 @@ mod properties;
 use std::num::NonZeroUsize;
 
 use join_core::Result;
-use join_core::distro::Role;
+use join_core::distro::{Distribution, Role};
 use join_core::plan::{Plan, Request, Surveyed, plan};
 use serde_json::{Value, json};
 
@@ -21,6 +22,7 @@ const THEIRS: char = 'b';
 /// Each host with what `kube_node_info` returned for it, and the operator's settings.
 #[derive(Clone, Debug)]
 struct Run {
+    distribution: Distribution,
     hosts: Vec<(&'static str, Value)>,
     variables: Value,
     limit: Option<Vec<&'static str>>,
@@ -32,7 +34,16 @@ struct Run {
 
 fn run(hosts: impl Into<Vec<(&'static str, Value)>>) -> Run {
     let (hosts, variables) = (hosts.into(), json!({}));
-    Run { hosts, variables, limit: None, ca: None, allow_init: true, rejoin: vec![], remove: vec![] }
+    Run {
+        distribution: Distribution::Kubeadm,
+        hosts,
+        variables,
+        limit: None,
+        ca: None,
+        allow_init: true,
+        rejoin: vec![],
+        remove: vec![],
+    }
 }
 
 impl Run {
@@ -60,6 +71,7 @@ impl Run {
             control_planes.map(|host| json!({"name": host.name, "ip": ip(&host.name)})).collect();
         let owned = |names: &[&str]| names.iter().map(ToString::to_string).collect::<Vec<_>>();
         plan(&Request {
+            profile: self.distribution.profile(),
             hosts: &hosts,
             inventory: &from_json(with(json!({"control_planes": listed}), self.variables.clone())),
             limit: self.limit.as_ref().map(|names| names.iter().copied().collect()),
