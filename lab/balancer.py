@@ -32,6 +32,8 @@ listen apiserver
     retries 3
     option redispatch 1
     option httpchk GET /readyz
+    # k0s, k3s and RKE2 turn anonymous access off.
+    http-check expect status 200,401
     default-server check check-ssl verify none inter 1s fastinter 300ms downinter 500ms
     default-server rise 1 fall 2 on-marked-down shutdown-sessions
 """

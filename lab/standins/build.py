@@ -1,24 +1,31 @@
 """Packs the stand-ins into single executable files: `python -m lab.standins.build FOLDER`."""
 
 import argparse
+import hashlib
 import shutil
 import tempfile
 import zipapp
 from pathlib import Path
 
+import yaml  # type: ignore[import-untyped, unused-ignore]
+
 ENTRY_POINTS = {"k0s": "k0s_cli:main", "k3s": "k3s_cli:k3s", "rke2": "k3s_cli:rke2"}
 
 
 def build(folder: Path) -> None:
-    """Write `k0s`, `k3s` and `rke2` into the folder."""
+    """Write `k0s`, `k3s` and `rke2` into the folder, each with its checksum."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         package = Path(scratch, "lab/standins")
         shutil.copytree(Path(__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+        # Nodes have no PyYAML, and an archive cannot hold its optional C part.
+        unwanted = shutil.ignore_patterns("__pycache__", "*.so")
+        shutil.copytree(Path(yaml.__file__).parent, Path(scratch, "yaml"), ignore=unwanted)
         (package.parent / "__init__.py").touch()
         for name, entry in ENTRY_POINTS.items():
             zipapp.create_archive(scratch, folder / name, "/usr/bin/python3", f"lab.standins.{entry}")
             (folder / name).chmod(0o755)
+            (folder / f"{name}.sha256").write_text(hashlib.sha256((folder / name).read_bytes()).hexdigest())
 
 
 if __name__ == "__main__":

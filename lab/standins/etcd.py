@@ -34,12 +34,19 @@ class Etcd:
                 self.call("promote", ID=member["ID"])
 
     def start(
-        self, name: str, address: str, data: Path, peer_ca: Pair, cluster: list[str], share: bool
+        self,
+        name: str,
+        address: str,
+        data: Path,
+        peer_ca: Pair,
+        cluster: list[str],
+        share: bool,
+        peer_name: str,
     ) -> None:
         """Found a cluster, or enter `cluster`, and wait for a vote. `share` admits remote clients."""
         names = ["localhost", "127.0.0.1", address]
         server = self.ca.issue(self.ca.stem.with_name("server"), "/CN=etcd-server", names)
-        peer = peer_ca.issue(self.ca.stem.with_name("peer"), "/CN=etcd-peer", names)
+        peer = peer_ca.issue(self.ca.stem.with_name(peer_name), "/CN=etcd-peer", names)
         clients = f"https://{host_port(address, 2379)}" if share else LOCAL
         flags: dict[str, object] = {"name": name, "data-dir": data, "log-level": "error"}
         flags["listen-client-urls"] = ",".join({LOCAL, clients})

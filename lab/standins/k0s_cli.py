@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 from typing import Any
 
 from lab.standins import etcd, host, k0s_config, k0s_controller, k0s_service, k0s_token, k0s_worker, kube
@@ -34,6 +35,11 @@ def _dispatch(args: list[str]) -> None:
             k0s_service.install(role, flags)
         case ["start" | "stop" as verb]:
             k0s_service.control(verb)
+        case ["reset", *rest]:
+            if _running():
+                raise Refusal("k0s seems to be running, so stop it before the reset")
+            k0s_service.uninstall()
+            shutil.rmtree(Layout(Flags(rest, COMMON)).data, ignore_errors=True)
         case ["status", *rest]:
             as_json, status = Flags(rest, {"out"}).get("out") == "json", _status()
             print(json.dumps(status) if as_json else host.to_yaml(status))

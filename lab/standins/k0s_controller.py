@@ -47,7 +47,7 @@ def start(flags: Flags, spec: dict[str, Any]) -> None:
     url = "https://" + web.host_port(bind or "localhost", api["port"])
     host.write(layout.admin_conf, kube.kubeconfig(url, ca.cert, admin))
 
-    layout.etcd.start(name, peer, layout.data / "etcd", etcd_ca, cluster, share=False)
+    layout.etcd.start(name, peer, layout.data / "etcd", etcd_ca, cluster, share=False, peer_name="peer")
     plane = components.ControlPlane(url, ca, ca, serving, admin, account_key, layout.etcd)
     listening = {
         "advertise-address": api["address"],

@@ -48,6 +48,12 @@ def install(role: str, flags: Flags) -> None:
         control("restart" if flags.on("force") else "start")
 
 
+def uninstall() -> None:
+    for unit in filter(Path.exists, UNITS.values()):
+        host.output("systemctl", "disable", unit.name)
+        unit.unlink()
+
+
 def control(verb: str) -> None:
     unit = next((unit.name for unit in UNITS.values() if unit.exists()), None)
     if not unit:

@@ -1,6 +1,5 @@
 """A k0s worker: the real kubelet, which bootstraps itself from the token."""
 
-import os
 import socket
 from pathlib import Path
 
@@ -41,6 +40,3 @@ def start(flags: Flags, on_controller: bool = False) -> None:
         host.retry(conf.stat, attempts=120)
     finally:
         temporary.unlink(missing_ok=True)
-    # k0s leaves the token file alone. This switch does what k0sctl does to it after a join.
-    if os.environ.get("STANDIN_SPEND_TOKEN") and flags.get("token-file"):
-        host.write(Path(flags.get("token-file")), "# This join token has been used.\n")

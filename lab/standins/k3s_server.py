@@ -47,10 +47,19 @@ def start(config: Config) -> None:
 
     bind, port = ("127.0.0.1", 6444) if config.supervisor_port == 6443 else ("0.0.0.0", 6443)
     url = f"https://127.0.0.1:{port}"
+    host.write(folder / "cred/admin.kubeconfig", kube.kubeconfig(url, server_ca.cert, admin, embed=False))
     plane = components.ControlPlane(url, server_ca, client_ca, serving, admin, tls / "service.key", member)
     supervisor = Supervisor(config.program, tls, plane, token.password, agent_password, joinable)
     web.serve("", config.supervisor_port, serving, supervisor.route, client_ca.cert)
-    member.start(name, address, data if joinable else lone_data, peer_ca, cluster, share=joinable)
+    member.start(
+        name,
+        address,
+        data if joinable else lone_data,
+        peer_ca,
+        cluster,
+        share=joinable,
+        peer_name="peer-server-client",
+    )
     api_flags: dict[str, object] = {
         "advertise-address": advertised,
         "bind-address": bind,

@@ -126,6 +126,12 @@ impl Module for K3sServerAddress {
                 files::exchange(&file.path, &file.content, &content, options.backup)
             })?;
         }
+        let pinned = rule.is_pinned_at(server);
+        if let (true, Some(endpoint)) = (pinned, &endpoint) {
+            task.warn(format!(
+                "{path} is pinned to the server {server}, until a run finds {endpoint} usable."
+            ));
+        }
         Ok(Output {
             server: if *server == current { setting.value.clone() } else { server.to_string() },
             original_server: setting.value.clone(),
@@ -133,7 +139,7 @@ impl Module for K3sServerAddress {
             path,
             source,
             service: service.name,
-            pinned: rule.is_pinned_at(server),
+            pinned,
             backup_file: backup.flatten().map(|backup| backup.display().to_string()),
             candidates: trials.reports(),
         })

@@ -42,7 +42,12 @@ def server_in(node, path="/etc/kubernetes/kubelet.conf"):
 def fingerprint(node, *folders):
     """The files in those folders, and when the kubelet started."""
     files = on(node, "find", *(folders or ["/etc/kubernetes"]), "-type", "f", "-printf", "%p %T@ %s\n")
-    return sorted(files.splitlines()), on(node, "systemctl", "show", "kubelet", "-p", "InvocationID")
+    return sorted(files.splitlines()), started(node, "kubelet")
+
+
+def started(node, service):
+    """A value that changes whenever the service starts."""
+    return on(node, "systemctl", "show", service, "-p", "InvocationID")
 
 
 def eventually(look):

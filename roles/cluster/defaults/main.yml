@@ -1,5 +1,6 @@
 ---
 kubejoin_mode: cluster
+kubejoin_distribution: kubeadm
 kubejoin_control_plane_group: "{{ 'kube-master' if 'kube-master' in groups and 'kube_control_plane' not in groups else 'kube_control_plane' }}"
 kubejoin_worker_group: "{{ 'kube-node' if 'kube-node' in groups and 'kube_node' not in groups else 'kube_node' }}"
 
@@ -16,6 +17,8 @@ supplementary_addresses_in_ssl_keys: []
 kubeadm_patches_dir: /etc/kubernetes/patches
 kubeadm_init_phases_skip: []
 kubejoin_kubeadm_overrides: {}
+kubejoin_distribution_config: {}
+kubejoin_data_dir: ""
 
 kubejoin_prepare: true
 kubejoin_prefer: load_balancer

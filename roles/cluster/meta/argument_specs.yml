@@ -14,6 +14,14 @@ argument_specs:
         type: str
         choices: [cluster, scale, repair]
         default: cluster
+      kubejoin_distribution:
+        description:
+          - What the cluster runs. A host of another distribution is refused.
+          - With V(k0s), V(k3s) and V(rke2), that program is on each new host or in C(kubejoin_binaries_dir), and
+            O(kubejoin_distribution_config) takes the place of the variables for versions, networks and kubeadm.
+        type: str
+        choices: [kubeadm, k0s, k3s, rke2]
+        default: kubeadm
       kubejoin_control_plane_group:
         description: The control planes' group. By default C(kube_control_plane), or else C(kube-master).
         type: str
@@ -78,12 +86,20 @@ argument_specs:
         description: Further kubeadm settings, under their kind, such as C(ClusterConfiguration). Mappings merge and lists add up.
         type: dict
         default: {}
+      kubejoin_distribution_config:
+        description: Further settings for a new k0s, k3s or RKE2 host, as k0s.yaml or config.yaml spells them.
+        type: dict
+        default: {}
+      kubejoin_data_dir:
+        description: The data folder of a new k0s, k3s or RKE2 host. A member's is read from its service.
+        type: str
+        default: ""
       kubejoin_prepare:
         description: Whether to install what a new host lacks.
         type: bool
         default: true
       kubejoin_prefer:
-        description: What a join tries first when there is a shared endpoint.
+        description: What a kubeadm join tries first when there is a shared endpoint.
         type: str
         choices: [load_balancer, control_plane]
         default: load_balancer

@@ -9,9 +9,14 @@
       {{ __kubejoin_first_plan.join_waves | flatten | select('in', __kubejoin_control_planes)
          | reject('in', ansible_play_hosts) | list }}
 
-- name: Join with credentials that last for this wave alone
+- name: Join with credentials that, where they can be revoked, last for this wave alone
+  module_defaults:
+    kubejoin.cluster.join_credentials:
+      distribution: "{{ kubejoin_distribution }}"
+  environment:
+    PATH: "{{ __kubejoin_path }}"
   block:
-    - name: Create the credentials for {{ __kubejoin_wave | join(', ') | truncate(60) }}
+    - name: Obtain the credentials for {{ __kubejoin_wave | join(', ') | truncate(60) }}
       kubejoin.cluster.join_credentials:
         role: "{{ __kubejoin_first_plan.hosts[__kubejoin_wave | first].role }}"
         ttl: 30m
@@ -21,7 +26,7 @@
       run_once: true
 
     - name: Join
-      ansible.builtin.include_tasks: kubeadm/join.yml
+      ansible.builtin.include_tasks: "{{ __kubejoin_steps }}/join.yml"
       when: inventory_hostname in __kubejoin_wave
   always:
     - name: Revoke the credentials

@@ -11,11 +11,11 @@
   run_once: true
 
 - name: Get the new hosts ready
-  ansible.builtin.include_tasks: kubeadm/prepare.yml
+  ansible.builtin.include_tasks: "{{ __kubejoin_steps }}/prepare.yml"
   when: __kubejoin_founds or __kubejoin_joins
 
 - name: Found the cluster
-  ansible.builtin.include_tasks: kubeadm/init.yml
+  ansible.builtin.include_tasks: "{{ __kubejoin_steps }}/init.yml"
   when: __kubejoin_founds
 
 - name: Stop if there is no cluster to join
@@ -24,7 +24,7 @@
   when: __kubejoin_is_new_cluster and __kubejoin_leader not in ansible_play_hosts
 
 - name: Clear the way for joins
-  ansible.builtin.include_tasks: kubeadm/clear_way.yml
+  ansible.builtin.include_tasks: "{{ __kubejoin_steps }}/clear_way.yml"
   when: __kubejoin_leader is truthy and not __kubejoin_is_new_cluster
 
 - name: Join control planes one at a time, then workers in batches
@@ -45,10 +45,10 @@
   when: __kubejoin_leader is truthy and not (ansible_check_mode and __kubejoin_is_new_cluster)
   block:
     - name: Mend the members
-      ansible.builtin.include_tasks: repair.yml
+      ansible.builtin.include_tasks: "{{ 'repair.yml' if __kubejoin_is_kubeadm else 'embedded/repair.yml' }}"
 
     - name: Hand the cluster over
-      ansible.builtin.include_tasks: finish.yml
+      ansible.builtin.include_tasks: "{{ 'finish.yml' if __kubejoin_is_kubeadm else 'embedded/finish.yml' }}"
 
 - name: Say what became of each host
   ansible.builtin.import_tasks: summary.yml

@@ -3,6 +3,7 @@
   ignore_unreachable: true
   module_defaults:
     kubejoin.cluster.kube_node_info:
+      distribution: "{{ kubejoin_distribution }}"
       servers: "{{ __kubejoin_inventory.candidates }}"
       ca_cert_hash: "{{ kubejoin_ca_cert_hash }}"
       timeout: "{{ kubejoin_probe_timeout }}"
@@ -33,6 +34,7 @@
 
 - name: Decide for the whole inventory
   kubejoin.cluster.kube_cluster_plan:
+    distribution: "{{ kubejoin_distribution }}"
     control_plane_group: "{{ kubejoin_control_plane_group }}"
     worker_group: "{{ kubejoin_worker_group }}"
     allow_init: "{{ kubejoin_mode == 'cluster' }}"

@@ -1,4 +1,9 @@
 ---
+# k0s, k3s and RKE2 each embed all of Kubernetes in one service, so they share the steps in embedded/.
+__kubejoin_is_kubeadm: "{{ kubejoin_distribution == 'kubeadm' }}"
+__kubejoin_steps: "{{ 'kubeadm' if kubejoin_distribution == 'kubeadm' else 'embedded' }}"
+__kubejoin_own_steps: "{{ role_path }}/tasks/{{ 'k3s' if kubejoin_distribution == 'rke2' else kubejoin_distribution }}"
+
 __kubejoin_action: "{{ __kubejoin_first_plan.hosts[inventory_hostname].action }}"
 __kubejoin_role: "{{ __kubejoin_first_plan.hosts[inventory_hostname].role }}"
 __kubejoin_leader: "{{ kubejoin_plan.leader }}"

@@ -1,0 +1,12 @@
+---
+- name: Hold the server in kubelet.conf against the cluster's
+  kubejoin.cluster.kubeconfig_server:
+    path: "{{ kubejoin_node_info.kubelet_kubeconfig }}"
+    endpoint: "{{ kubejoin_plan.joins.worker.endpoint }}"
+    servers: "{{ kubejoin_plan.joins.worker.servers }}"
+    mode: "{{ 'always' if kubejoin_mode == 'repair' and kubejoin_plan.endpoint else 'if_unreachable' }}"
+    timeout: "{{ kubejoin_probe_timeout }}"
+  register: __kubejoin_address
+  check_mode: "{{ ansible_check_mode or __kubejoin_only_looks is defined }}"
+  diff: "{{ ansible_diff_mode and __kubejoin_only_looks is undefined }}"
+  changed_when: __kubejoin_address.changed and __kubejoin_only_looks is undefined
