@@ -13,6 +13,17 @@
   environment:
     PATH: "{{ __kubejoin_path }}"
   block:
+    # Before a reset, which would be for nothing if the join then failed. The Node's name is waited for below.
+    - name: Walk the path of the join
+      kubejoin.cluster.join_preflight:
+        distribution: kubeadm
+        role: "{{ __kubejoin_role }}"
+        server: "{{ kubejoin_discovery.url }}"
+        discovery: file
+        token: "{{ __kubejoin_credentials.token }}"
+        ca_cert: "{{ __kubejoin_credentials.ca_cert }}"
+        timeout: "{{ kubejoin_probe_timeout }}"
+
     - name: Start over
       ansible.builtin.include_tasks: reset.yml
       when: __kubejoin_action == 'rejoin'
