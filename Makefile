@@ -31,11 +31,12 @@ build: $(BINARY) $(TOOLS)
 	for module in $$($(BINARY) --list); do ln dist/kubejoin dist/library/$$module; done
 	ansible-galaxy collection build --output-path dist </dev/null
 
-## Regenerates plugins/modules from the Rust definitions.
-stubs: $(BINARY)
+## Regenerates plugins/modules and docs/reference.md from the Rust definitions and the roles.
+stubs: $(BINARY) $(TOOLS)
 	rm -rf plugins/modules
 	mkdir -p plugins/modules
 	for module in $$($(BINARY) --list); do $(BINARY) $$module --stub >plugins/modules/$$module.py; done
+	python scripts/reference.py >docs/reference.md
 
 # Another CPU's build would be stale now.
 $(BINARY): $(RUST_SOURCES)

@@ -4,10 +4,13 @@ SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule
 LAB_VERSIONS := 1.34.3 1.31.4
 SHELL_SCRIPTS = .ci/run $(shell grep -lE '^\#!.*sh$$' scripts/*) $(shell find lab plugins roles tests molecule -name '*.sh')
 
-.PHONY: test lint test-rust test-modules test-collection test-lab
+.PHONY: test lint test-rust test-modules test-collection test-lab lab-images
 
 ## Sets everything up and runs every check.
-test: lint test-rust test-modules test-collection test-lab
+# The scenarios take longest and mostly wait, so everything else runs beside them.
+test:
+	scripts/side-by-side '$(MAKE) $(BINARY)' '$(MAKE) lab-images'
+	scripts/side-by-side '$(MAKE) test-lab' '$(MAKE) lint test-rust test-modules test-collection'
 	@[[ $$EUID -eq 0 ]] || echo "Left out, for want of root: the Molecule scenarios ($(SCENARIOS)), and the tests listed above as skipped."
 
 lint: collection
@@ -21,6 +24,7 @@ lint: collection
 	@for module in $$($(BINARY) --list); do \
 		$(BINARY) $$module --stub | cmp - plugins/modules/$$module.py || { echo "Run 'make stubs'."; exit 1; }; \
 	done
+	@python scripts/reference.py | cmp - docs/reference.md || { echo "Run 'make stubs'."; exit 1; }
 
 test-rust:
 	cargo test --locked --workspace --quiet
@@ -34,9 +38,17 @@ test-collection: collection collection-test-tools
 	scripts/isolated pytest --quiet tests/collection
 
 ## One scenario: make test-lab SCENARIOS=default
-test-lab: collection
+test-lab: collection lab-images
+ifeq ($(shell id -u),0)
+	trap 'python -m lab down' EXIT; \
+	for scenario in $(SCENARIOS); do \
+		SECONDS=0; \
+		scripts/isolated molecule test --scenario-name $$scenario </dev/null; \
+		echo "The scenario $$scenario passed in $$SECONDS s."; \
+	done
+endif
+
+lab-images: $(TOOLS)
 ifeq ($(shell id -u),0)
 	for version in $(LAB_VERSIONS); do python -m lab prepare --kubernetes $$version; done
-	trap 'python -m lab down' EXIT; \
-	for scenario in $(SCENARIOS); do scripts/isolated molecule test --scenario-name $$scenario </dev/null; done
 endif
