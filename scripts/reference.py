@@ -21,7 +21,7 @@ INTRODUCTION = """\
 - Numbers and booleans may be strings, null and `""` mean unset, and one value stands for a list of one.
 - An address is a host, `host:port` or a URL. IPv6 may come with or without brackets.
 - Every result has `changed`. A failure has a [`reason`](reasons.md), a `msg` and a `hint`.
-- Several candidates are tried at once, and the first usable one in order wins. A silent one delays that by at most 3 s.
+- Candidates are tried at once, and the first usable one in order wins. A silent one costs at most 3 s.
 """
 
 
