@@ -117,6 +117,9 @@ impl Module for JoinConfig {
         }
         let settings =
             yaml::parse(options.settings.as_ref().map_or("", Secret::expose)).context("option `settings`")?;
+        if !(settings[0].is_object() || settings[0].is_null()) {
+            Err(Fault::invalid_argument("option `settings`: expected a mapping"))?;
+        }
         let overrides = Value::Object(options.overrides.clone());
         let config = NodeConfig {
             profile,

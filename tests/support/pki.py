@@ -55,11 +55,15 @@ class Identity:
         return self.issue("server", names=names, **details)
 
 
-def authority(name="kubernetes", algorithm="ec"):
+def authority(name="kubernetes", algorithm="ec", issuer=None):
     key = _new_key(algorithm)
-    builder = _builder(name, None, key, (-30, 30)).issuer_name(_subject(name, None))
+    builder = _builder(name, None, key, (-30, 30))
+    builder = builder.issuer_name(issuer.certificate.subject if issuer else _subject(name, None))
     builder = builder.add_extension(x509.BasicConstraints(ca=True, path_length=None), True)
-    return Identity(builder.sign(key, hashes.SHA256()), key)
+    if issuer:
+        identifier = x509.AuthorityKeyIdentifier.from_issuer_public_key(issuer.key.public_key())
+        builder = builder.add_extension(identifier, False)
+    return Identity(builder.sign(issuer.key if issuer else key, hashes.SHA256()), key)
 
 
 def encoded(text):
