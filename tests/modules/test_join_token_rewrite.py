@@ -264,3 +264,17 @@ def test_token_discovery_at_real_servers(cluster, guarded_url):
     assert OLD in result["warnings"][0]
     result = fail(MODULE, "no_server", token=command(OLD, CA), **options)
     assert result["candidates"][-1]["reason"] == "wrong_ca"
+
+
+def test_a_k0s_controller_is_not_sent_to_an_api_server(servers, cluster, guarded_url):
+    """k0s makes such a token when `externalAddress` has a port."""
+    join_api = servers.https(lambda _: (401, "Go away"), identity=cluster.ca.issue_server())
+    result = succeed(MODULE, token=k0s_token(guarded_url, cluster.ca, "controller"), servers=join_api)
+    assert (result["server"], reasons(result["candidates"])) == (join_api.url, ["wrong_port", None])
+
+
+@pytest.mark.parametrize("distribution", [None, "k0s", "k3s"])
+def test_a_used_token_file_is_reported_as_that(tmp_path, distribution):
+    (tmp_path / "token").write_bytes(b"# overwritten after the join\r\n")
+    result = fail(MODULE, "invalid_token", path=tmp_path / "token", servers="lb", distribution=distribution)
+    assert "only a comment" in result["msg"]

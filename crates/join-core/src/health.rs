@@ -39,6 +39,11 @@ impl Answer {
         self.status == 404 && self.json()["reason"] == "NotFound"
     }
 
+    /// Whether it is a refusal in the words of the Kubernetes API.
+    pub fn is_from_api_server(&self) -> bool {
+        self.json()["kind"] == "Status"
+    }
+
     fn failed_checks(&self) -> Vec<&str> {
         let is_name = |name: &&str| name.len() <= 100 && name.bytes().all(|byte| byte.is_ascii_graphic());
         let names = self.body.lines().filter_map(|line| line.trim().strip_prefix("[-]")?.split(' ').next());
@@ -61,6 +66,7 @@ pub enum State {
 pub struct Check {
     pub path: &'static str,
     passes: fn(u16) -> bool,
+    shuns_api_server: bool,
 }
 
 impl Check {
@@ -69,7 +75,12 @@ impl Check {
     pub const READY_OR_GUARDED: Self = Self::new("/readyz", |status| matches!(status, 200 | 401 | 403));
 
     pub const fn new(path: &'static str, passes: fn(u16) -> bool) -> Self {
-        Self { path, passes }
+        Self { path, passes, shuns_api_server: false }
+    }
+
+    /// For a service that refuses a caller with the same status as an API server does.
+    pub const fn unless_api_server(self) -> Self {
+        Self { shuns_api_server: true, ..self }
     }
 
     pub const fn ok_at(path: &'static str) -> Self {
@@ -86,6 +97,9 @@ impl Check {
 
     /// The status, if the answer passes.
     pub fn judge(self, answer: &Answer) -> Result<u16> {
+        if self.shuns_api_server && answer.is_from_api_server() {
+            return Err(Fault::new(Reason::WrongPort, "an API server answers on that port"));
+        }
         if (self.passes)(answer.status) {
             return Ok(answer.status);
         }

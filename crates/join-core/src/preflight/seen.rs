@@ -84,7 +84,7 @@ impl Seen {
         self.greeting.as_ref().is_ok_and(|answer| match join.gate {
             _ if answer.status >= 500 || answer.status == 429 => false,
             Gate::ClusterInfo(_) | Gate::ApiServer => matches!(answer.status, 300..=400 | 404),
-            Gate::JoinApi => answer.json()["kind"] == "Status" || !matches!(answer.status, 200 | 401 | 404),
+            Gate::JoinApi => answer.is_from_api_server() || !matches!(answer.status, 200 | 401 | 404),
             Gate::Supervisor => CaBundle::from_pem(&answer.body).is_err(),
         })
     }

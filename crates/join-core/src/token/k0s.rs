@@ -16,7 +16,8 @@ pub const PREFIX: &str = "H4sI";
 
 /// The join API has no health route, and with the token this one hands out the cluster's private keys.
 /// Without it, the answer is 401, or 404 where the storage cannot be joined.
-pub const JOIN_API_IS_UP: Check = Check::new("/v1beta1/ca", |status| matches!(status, 200 | 401 | 404));
+pub const JOIN_API_IS_UP: Check =
+    Check::new("/v1beta1/ca", |status| matches!(status, 200 | 401 | 404)).unless_api_server();
 
 pub fn decode(token: &str) -> Result<(Kubeconfig, Role)> {
     let damaged = |layer| {
