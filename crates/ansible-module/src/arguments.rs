@@ -10,6 +10,8 @@ use crate::coerce::{coerce_fields, parse_bool};
 use crate::spec::Spec;
 
 const MAX_BYTES: u64 = 32 << 20;
+/// Parsed, a value takes a hundred times the room of the shortest text for it.
+const MAX_VALUES: usize = 1_000_000;
 
 pub struct Arguments {
     options: Map<String, Value>,
@@ -19,14 +21,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn read(source: impl Read) -> Result<Self, Failure> {
-        let mut text = String::new();
-        let read = source.take(MAX_BYTES + 1).read_to_string(&mut text);
-        let size =
-            read.map_err(|error| Failure::invalid_argument(format!("cannot read the arguments: {error}")))?;
-        if size as u64 > MAX_BYTES {
-            let msg = format!("the arguments exceed {} MiB", MAX_BYTES >> 20);
-            return Err(Failure::new("too_large", msg, "Pass only the options that the module takes."));
-        }
+        let text = read_within_limits(source)?;
         let parsed = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| Failure::invalid_argument(format!("the arguments are not JSON: {error}")))?;
         let Value::Object(mut options) = parsed else {
@@ -51,11 +46,25 @@ impl Arguments {
 
     /// Moves the options that `spec` describes into their Rust type.
     pub(crate) fn take<T: DeserializeOwned>(&mut self, spec: &Spec) -> Result<T, Failure> {
-        let clean = coerce_fields(&mut self.options, &spec.fields, "").map_err(Failure::invalid_argument)?;
+        let clean = coerce_fields(&mut self.options, &spec.fields, "")?;
         serde_path_to_error::deserialize(Value::Object(clean)).map_err(|error| {
             Failure::invalid_argument(format!("option `{}`: {}", error.path(), error.inner()))
         })
     }
+}
+
+fn read_within_limits(source: impl Read) -> Result<String, Failure> {
+    let mut bytes = Vec::new();
+    let read = source.take(MAX_BYTES + 1).read_to_end(&mut bytes);
+    read.map_err(|error| Failure::invalid_argument(format!("cannot read the arguments: {error}")))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(Failure::too_large(format!("the arguments exceed {} MiB", MAX_BYTES >> 20)));
+    }
+    // One of these comes before every value. Those in text count too, since text can stand for a list.
+    if bytes.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count() > MAX_VALUES {
+        return Err(Failure::too_large(format!("the arguments hold more than {MAX_VALUES} values")));
+    }
+    String::from_utf8(bytes).map_err(|_| Failure::invalid_argument("the arguments are not UTF-8 text"))
 }
 
 fn switch(options: &Map<String, Value>, key: &str) -> Result<bool, Failure> {

@@ -25,6 +25,10 @@ impl Failure {
         Self::new("invalid_argument", msg, hint)
     }
 
+    pub(crate) fn too_large(msg: String) -> Self {
+        Self::new("too_large", msg, "Check that this is the intended input. Real ones are far smaller.")
+    }
+
     pub fn into_result(self) -> Value {
         let mut result = json!({"changed": false, "failed": true, "reason": self.reason, "msg": self.msg, "hint": self.hint});
         for (key, value) in *self.details {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 /// One change, for diff mode. It must hold no secret.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Diff {
     before_header: String,
     after_header: String,
@@ -55,9 +55,10 @@ impl Task {
         self.returns_secret = true;
     }
 
-    /// Adds the common keys to a result. A failure also owns up to the changes made before it.
+    /// Adds the common keys to a result. A failure also owns up to the changes made before it, and
+    /// may itself say that it came after the change.
     pub(crate) fn complete(self, mut result: Value) -> Value {
-        result["changed"] = json!(!self.changes.is_empty());
+        result["changed"] = json!(!self.changes.is_empty() || result["changed"] == true);
         if self.returns_secret && result["failed"] != true {
             result["contains_secret"] = json!(true);
         }

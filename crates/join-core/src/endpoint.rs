@@ -1,18 +1,20 @@
 //! Hosts and ports, parsed once and then compared as values, never as text.
 
+use std::collections::HashSet;
 use std::fmt;
+use std::hash::Hash;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::num::NonZeroU16;
 use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
-use crate::values::text_option;
+use crate::values::{quoted_if_harmless, text_option};
 use crate::{Fault, Result};
 
 const HTTPS_PORT: u16 = 443;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Host {
     Ip(IpAddr),
     /// In lower case.
@@ -154,7 +156,7 @@ impl FromStr for Address {
 text_option!(Address);
 
 /// A server that can be dialled. It prints as a URL.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Endpoint {
     pub host: Host,
     pub port: u16,
@@ -199,19 +201,11 @@ impl Serialize for Endpoint {
 }
 
 /// Keeps the first of each value, in order.
-pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
-    }
-    kept
+pub fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }
 
 fn malformed(text: &str, problem: &str) -> Fault {
-    // A password or query in a URL, or a token in the wrong option, must not be quoted.
-    let may_be_secret = text.len() > 80 || text.contains(['@', '?', '#', '=']) || text.contains("--");
-    let subject = if may_be_secret { "the value".to_owned() } else { format!("{text:?}") };
-    Fault::invalid_argument(format!("{subject} {problem}"))
+    Fault::invalid_argument(format!("{} {problem}", quoted_if_harmless(text)))
 }

@@ -24,7 +24,10 @@ impl Answer {
     /// The body of a successful answer from the Kubernetes or etcd API.
     pub fn success(&self) -> Result<Value> {
         let body = self.json();
-        let explanation = body["message"].as_str().map(|message| format!(": {message}")).unwrap_or_default();
+        // A server that is not verified yet must not fill the log, or write to the terminal.
+        let tame = |text: &str| text.chars().take(1000).collect::<String>().replace(char::is_control, " ");
+        let explanation =
+            body["message"].as_str().map(|text| format!(": {}", tame(text))).unwrap_or_default();
         match self.status {
             200..=299 if body.is_object() => Ok(body),
             200..=299 => Err(Fault::new(Reason::ApiError, "the answer is not the API's JSON")),

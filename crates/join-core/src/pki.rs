@@ -1,5 +1,6 @@
 //! Certificate authorities, their kubeadm pins, and what a certificate says about itself.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::net::IpAddr;
 use std::str::FromStr;
@@ -14,7 +15,7 @@ use crate::values::{hex, listed, text_option};
 use crate::{Fault, Reason, Result};
 
 /// `sha256:` and the digest of a CA's public key, in lower case.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Pin(String);
 
 impl FromStr for Pin {
@@ -40,6 +41,7 @@ impl fmt::Display for Pin {
 
 /// Whether two sets of pins name the same cluster. One in common is enough, as during a CA rotation.
 pub fn same_cluster(these: &[Pin], those: &[Pin]) -> bool {
+    let those: BTreeSet<_> = those.iter().collect();
     these.iter().any(|pin| those.contains(pin))
 }
 
@@ -68,6 +70,14 @@ impl CaBundle {
         Err(Fault::new(Reason::WrongCa, format!("its CA is {}, not {}", listed(&self.pins), listed(pins))))
     }
 
+    /// What the pins vouch for. Anybody can put a CA of their own beside a pinned one.
+    pub fn only_pinned(&self, pins: &[Pin]) -> Self {
+        let pinned: BTreeSet<_> = pins.iter().collect();
+        let pairs = self.certificates.iter().cloned().zip(self.pins.iter().cloned());
+        let (certificates, pins) = pairs.filter(|(_, pin)| pinned.contains(pin)).unzip();
+        Self { certificates, pins }
+    }
+
     /// The certificates alone, whatever else their file held.
     pub fn to_pem(&self) -> String {
         let block = |der: &CertificateDer<'_>| {
@@ -88,7 +98,8 @@ pub fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>> {
         .ok_or_else(|| Fault::invalid_argument("no PEM certificate found"))
 }
 
-fn unindent(pem: &str) -> String {
+/// PEM text as its parser wants it, however it was indented or saved.
+pub fn unindent(pem: &str) -> String {
     pem.trim_start_matches('\u{feff}').lines().flat_map(|line| [line.trim(), "\n"]).collect()
 }
 

@@ -10,6 +10,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
+use crate::kubeadm::bootstrap_token::BootstrapToken;
 use crate::{Fault, Result};
 
 /// Makes a type with `FromStr` an option that is given as text.
@@ -72,7 +73,8 @@ impl std::str::FromStr for FilePath {
         let looks_like_content = text.contains(char::is_control)
             || text.len() > 1024
             || text.starts_with('{')
-            || text.contains("--token");
+            || text.contains("--token")
+            || is_token(text);
         if looks_like_content {
             return Err(Fault::invalid_argument("expected the path of a file, not its content"));
         }
@@ -87,6 +89,14 @@ impl Deref for FilePath {
     fn deref(&self) -> &Path {
         &self.0
     }
+}
+
+/// Whether the text has the form of a whole token, of any distribution.
+pub(crate) fn is_token(text: &str) -> bool {
+    let text = text.trim();
+    (text.starts_with("K10") && text.contains("::"))
+        || (text.starts_with("H4sI") && text.len() > 100)
+        || (text.contains('.') && BootstrapToken::id_of(&text.to_owned().into()).is_ok())
 }
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -174,6 +184,13 @@ impl fmt::Display for Version {
 
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A refused value for a message, unless it may be a URL with a password or a token in the wrong option.
+pub(crate) fn quoted_if_harmless(text: &str) -> String {
+    let may_be_secret =
+        text.len() > 80 || text.contains(['@', '?', '#', '=']) || text.contains("--") || is_token(text);
+    if may_be_secret { "the value".to_owned() } else { format!("{text:?}") }
 }
 
 /// Items for a message, separated by commas.

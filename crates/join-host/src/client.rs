@@ -18,6 +18,8 @@ use crate::{Deadline, transport_fault};
 
 const MAX_PROBE_BYTES: u64 = 64 << 10;
 const MAX_API_BYTES: u64 = 4 << 20;
+/// Parsed, a value takes a hundred times the room of the shortest text for it.
+const MAX_API_VALUES: usize = 100_000;
 
 #[derive(Clone, Default)]
 pub struct Credential {
@@ -98,11 +100,10 @@ impl Client {
     ) -> Result<Answer> {
         let request = Request { body, ..Request::new(method, path, MAX_API_BYTES + 1) };
         let answer = self.exchange(server, request, deadline)?;
-        if answer.body.len() as u64 > MAX_API_BYTES {
-            return Err(Fault::new(
-                Reason::TooLarge,
-                format!("its answer exceeds {} MiB", MAX_API_BYTES >> 20),
-            ));
+        let values = answer.body.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{'));
+        if answer.body.len() as u64 > MAX_API_BYTES || values.count() > MAX_API_VALUES {
+            let limits = format!("{} MiB or {MAX_API_VALUES} values", MAX_API_BYTES >> 20);
+            return Err(Fault::new(Reason::TooLarge, format!("its answer exceeds {limits}")));
         }
         Ok(answer)
     }

@@ -45,7 +45,7 @@ impl Trust {
 /// A client certificate and its RSA or EC key.
 pub fn identity(certificate: &Secret, key: &Secret) -> Result<Arc<CertifiedKey>> {
     let chain = pki::certificates(certificate.expose()).map_err(|fault| fault.about("client certificate"))?;
-    let key = PrivateKeyDer::from_pem_slice(key.expose().as_bytes()).ok();
+    let key = PrivateKeyDer::from_pem_slice(pki::unindent(key.expose()).as_bytes()).ok();
     let key = key.and_then(|key| provider().key_provider.load_private_key(key).ok());
     let key =
         key.ok_or_else(|| Fault::invalid_argument("the client key is no unencrypted RSA or EC key in PEM"))?;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::service::Service;
 use super::{Distribution, Family, Profile, Role, k0s};
 use crate::endpoint::distinct;
-use crate::{Endpoint, Fault, Host, Result, Secret, yaml};
+use crate::{Endpoint, Fault, Host, Result, Secret, token, yaml};
 
 /// It sorts late, so it outranks what the host has already and replaces none of it.
 const DROP_IN: &str = "90-kubejoin.yaml";
@@ -91,7 +91,7 @@ impl NodeConfig<'_> {
             }
         }
         if let Some(join) = &self.join {
-            files.push((k0s::TOKEN_FILE.to_owned(), format!("{}\n", join.token.expose().trim())));
+            files.push((k0s::TOKEN_FILE.to_owned(), format!("{}\n", token::trim(join.token.expose()))));
             arguments.push(format!("--token-file={}", k0s::TOKEN_FILE));
         }
         if self.runs_kubelet() {
@@ -149,9 +149,9 @@ impl NodeConfig<'_> {
         merge(&mut config, self.overrides);
         if let Some(join) = &self.join {
             config["server"] = json!(join.server);
-            config["token"] = json!(join.token.expose().trim());
+            config["token"] = json!(token::trim(join.token.expose()));
             if let (Role::ControlPlane, Some(token)) = (self.role, join.agent_token) {
-                config["agent-token"] = json!(token.expose());
+                config["agent-token"] = json!(token::trim(token.expose()));
             }
         }
         // A plain key would replace the host's own list.

@@ -38,7 +38,8 @@ impl Unit {
         let file = Arc::new(file);
         let mut in_service = false;
         for line in logical_lines(&file.content) {
-            let text = &file.content[line.clone()];
+            // systemd skips a byte-order mark in a unit, though not in an environment file.
+            let text = file.content[line.clone()].trim_start_matches('\u{feff}');
             if text.trim_start().starts_with('[') {
                 in_service = text.trim() == "[Service]";
             }

@@ -40,6 +40,11 @@ fn read_arguments(arguments: &[Word<'_>]) -> Result<(Form, Endpoint, Option<Role
     let mut role = Role::Worker;
     let mut arguments = arguments.iter().take_while(|word| !["&&", "||", "|", ";"].contains(&word.text));
     while let Some(word) = arguments.next() {
+        // kubeadm would take such a flag for a further address, and join without it.
+        if word.text.starts_with(['–', '—']) && word.text.contains(char::is_alphabetic) {
+            return Err(Fault::invalid_token("a flag of the join command begins with a typographic dash")
+                .with_hint("A word processor has replaced its two hyphens. Put them back."));
+        }
         if !word.text.starts_with('-') {
             address = address.or(Some(word));
             continue;

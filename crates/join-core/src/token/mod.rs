@@ -183,12 +183,28 @@ impl JoinToken {
     }
 }
 
-/// A token less its surrounding white space. An indented YAML document keeps its indentation,
-/// without which its first line would no longer line up with the rest.
-pub fn trim(source: &str) -> &str {
+/// A token as its distribution accepts it: less the white space around it, and in one piece again
+/// if it was wrapped. k0s itself skips line ends, so those alone are left in.
+pub fn trim(source: &str) -> String {
     let source = source.trim_start_matches('\u{feff}').trim_end();
+    match source.trim_start() {
+        text if text.starts_with(k0s::PREFIX) && text.contains(is_space) && k0s::decode(text).is_ok() => {
+            text.split_whitespace().collect()
+        }
+        text if text.starts_with(supervisor::PREFIX) => supervisor::unwrapped(text).into_owned(),
+        _ => trim_document(source).to_owned(),
+    }
+}
+
+fn is_space(character: char) -> bool {
+    character.is_whitespace() && !matches!(character, '\r' | '\n')
+}
+
+/// An indented YAML document keeps its indentation, without which its first line would no longer
+/// line up with the rest.
+fn trim_document(source: &str) -> &str {
     let trimmed = source.trim_start();
-    if yaml::parse(trimmed).ok() == yaml::parse(source).ok() {
+    if trimmed.len() == source.len() || yaml::parse(trimmed).ok() == yaml::parse(source).ok() {
         return trimmed;
     }
     let leading = &source[..source.len() - trimmed.len()];
@@ -221,7 +237,10 @@ fn recognise(source: &str) -> Result<(Form, Endpoint, Option<Role>)> {
     if text.starts_with(supervisor::PREFIX) {
         return Err(Fault::invalid_token("it is a k3s or RKE2 token, which holds no address"));
     }
-    let documents = yaml::parse(source);
+    let documents = match yaml::parse(source) {
+        Err(fault) if fault.reason == Reason::TooLarge => return Err(fault),
+        documents => documents,
+    };
     if let Ok(documents) = &documents {
         if let Some((index, configuration)) = yaml::find_kind(documents, "JoinConfiguration") {
             return join_configuration::read(index, configuration);

@@ -1,5 +1,7 @@
 //! The tokens of k3s and RKE2: `K10<CA hash>::<credential>`, or the credential alone.
 
+use std::borrow::Cow;
+
 use ring::digest::{SHA256, digest};
 use rustls_pki_types::CertificateDer;
 
@@ -30,9 +32,10 @@ pub enum Proof {
 
 impl SupervisorToken {
     pub fn parse(source: &str) -> Result<Self> {
-        let text = source.trim_start_matches('\u{feff}').trim();
+        let text = &*unwrapped(source.trim_start_matches('\u{feff}').trim());
         if text.is_empty() || text.contains(char::is_control) {
-            return Err(Fault::invalid_token("a k3s or RKE2 token is one line of text"));
+            return Err(Fault::invalid_token("a k3s or RKE2 token is one line of text")
+                .with_hint("If it was wrapped, join its lines again."));
         }
         let full = text.strip_prefix(PREFIX);
         let (hash, credential) = full.map_or(("", text), |rest| rest.split_once("::").unwrap_or(("", rest)));
@@ -80,6 +83,20 @@ impl SupervisorToken {
             return Err(Fault::new(Reason::WrongCa, msg));
         }
         CaBundle::of(certificates).map(Some)
+    }
+}
+
+/// A wrapped token in one piece. A password that somebody chose may hold spaces and have any length,
+/// so only the forms that the programs generate are mended.
+pub(super) fn unwrapped(text: &str) -> Cow<'_, str> {
+    let joined: String = text.split_whitespace().collect();
+    let is_generated = |credential: &str| match credential.split_once(':') {
+        Some((_, password)) => password.len() == 32 && password.bytes().all(|byte| byte.is_ascii_hexdigit()),
+        None => credential.contains('.') && BootstrapToken::id_of(&credential.to_owned().into()).is_ok(),
+    };
+    match joined.split_once("::") {
+        Some((_, credential)) if text.starts_with(PREFIX) && is_generated(credential) => joined.into(),
+        _ => text.into(),
     }
 }
 

@@ -10,6 +10,7 @@ mod kubeconfig;
 mod plan;
 mod preflight;
 mod repoint;
+mod rewrites;
 mod support;
 mod token;
 mod values;

@@ -168,6 +168,12 @@ fn anything_else_is_an_invalid_token_and_is_not_quoted() {
 }
 
 #[test]
+fn a_flag_that_a_word_processor_has_changed_is_refused_rather_than_dropped() {
+    let fault = JoinToken::parse("kubeadm join 198.51.100.1:6443 –control-plane").unwrap_err();
+    assert!(fault.msg.contains("dash"), "{fault}");
+}
+
+#[test]
 fn an_oversized_token_is_refused_before_or_while_it_inflates() {
     let huge = "a".repeat(MAX_BYTES + 1);
     assert_eq!(reason(JoinToken::parse(&huge)), "too_large");

@@ -56,3 +56,20 @@ fn broken_yaml_is_refused_without_being_quoted() {
         assert!(!yaml::parse(source).unwrap_err().msg.contains("hunter2"), "{source:?}");
     }
 }
+
+#[test]
+fn an_anchor_that_is_defined_twice_is_refused_rather_than_misread() {
+    assert_eq!(reason(yaml::parse("w: &x 1\nx: &x 2\ny: &y 3\na: *x\n")), "invalid_argument");
+    assert_eq!(yaml::parse("a: &x 1\n---\nb: &x 2\na: *x\n").unwrap()[1]["a"], 2);
+}
+
+#[test]
+fn depth_and_size_are_limited_with_aliases_written_out() {
+    let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+    let copied = |copies| format!("a: &x [{}]\nb: [{}]", "0,".repeat(999), "*x,".repeat(copies));
+    for (within, beyond) in [(nested(64), nested(65)), (copied(98), copied(99))] {
+        assert_eq!([within, beyond].map(|text| reason(yaml::parse(&text))), ["ok", "too_large"]);
+    }
+    assert_eq!(reason(yaml::parse("a: &x [*x]")), "too_large");
+    assert_eq!(reason(yaml::parse(&format!("a: '{}'", "[".repeat(99)))), "ok");
+}

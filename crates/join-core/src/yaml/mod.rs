@@ -4,6 +4,9 @@
 //! intended documents, so an anchor, an escape or an odd layout ends in a refusal, never in damage.
 //! Places are JSON pointers whose first step is the document's index: `/0/clusters/1/cluster/server`.
 
+mod events;
+mod limits;
+
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -13,6 +16,8 @@ use crate::{Fault, Result};
 
 /// Every document in `text`, as one list.
 pub fn parse(text: &str) -> Result<Value> {
+    let text = text.trim_start_matches('\u{feff}');
+    limits::check(text)?;
     let document = |deserializer: serde_yaml::Deserializer<'_>| {
         // Through YAML's own value type, which refuses duplicate keys and knows merge keys.
         let mut document = serde_yaml::Value::deserialize(deserializer).map_err(|error| {
@@ -23,7 +28,7 @@ pub fn parse(text: &str) -> Result<Value> {
         let plain = document.apply_merge().ok().and_then(|()| serde_json::to_value(document).ok());
         plain.ok_or_else(|| Fault::invalid_argument("the YAML has a key that is not text"))
     };
-    serde_yaml::Deserializer::from_str(text.trim_start_matches('\u{feff}')).map(document).collect()
+    serde_yaml::Deserializer::from_str(text).map(document).collect()
 }
 
 /// The items of a list. Anything else, null included, has none.
