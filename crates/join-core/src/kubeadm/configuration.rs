@@ -10,7 +10,7 @@ use crate::discovery::{self, Source};
 use crate::distro::Role;
 use crate::endpoint::distinct;
 use crate::inventory::{Inventory, InventoryHost};
-use crate::values::{Version, listed, text_option};
+use crate::values::{Version, listed, quoted_if_harmless, text_option};
 use crate::{Endpoint, Fault, Host, Reason, Result, Secret, yaml};
 
 const KUBEADM_API: &str = "kubeadm.k8s.io/v1beta4";
@@ -77,7 +77,7 @@ pub fn node_name(given: &str) -> Result<String> {
     if name.len() <= 253 && name.split('.').all(is_label) {
         return Ok(name);
     }
-    Err(Fault::invalid_argument(format!("{given:?} cannot name a Node"))
+    Err(Fault::invalid_argument(format!("{} cannot name a Node", quoted_if_harmless(given)))
         .with_hint("Use letters, digits, hyphens and dots. In an inventory, set kube_override_hostname."))
 }
 
@@ -182,20 +182,24 @@ pub fn render(documents: Vec<Value>, overrides: &BTreeMap<String, Value>) -> Res
     Ok(file)
 }
 
-/// The file for a diff: without credentials, and without the flags and variables that may hold some.
+/// The file for a diff. Overrides, and the file that was there before, may hold a secret under any
+/// key, so text shows only under those that are known to hold none.
 pub fn redacted(file: &str) -> String {
-    fn redact(value: &mut Value) {
+    const PUBLIC: &str = "apiVersion kind name criSocket directory advertiseAddress ttl kubernetesVersion \
+        clusterName imageRepository controlPlaneEndpoint certSANs peerCertSANs dnsDomain podSubnet serviceSubnet \
+        kubeConfigPath server cluster user current-context";
+    fn redact(key: &str, value: &mut Value) {
         match value {
-            Value::Object(map) => map.iter_mut().for_each(|(key, value)| match key.as_str() {
-                "token" | "tlsBootstrapToken" | "certificateKey" | "value" => *value = json!("(hidden)"),
-                _ => redact(value),
-            }),
-            Value::Array(items) => items.iter_mut().for_each(redact),
-            _ => {}
+            Value::Object(map) => map.iter_mut().for_each(|(key, value)| redact(key, value)),
+            Value::Array(items) => items.iter_mut().for_each(|item| redact(key, item)),
+            Value::String(_) if PUBLIC.split(' ').any(|public| public == key) => {}
+            Value::Number(_) if key == "bindPort" => {}
+            Value::String(_) | Value::Number(_) => *value = json!("(hidden)"),
+            Value::Null | Value::Bool(_) => {}
         }
     }
     let mut documents = yaml::parse(file).unwrap_or_default();
-    redact(&mut documents);
+    redact("", &mut documents);
     yaml::items(&documents).iter().map(|document| format!("{document:#}\n")).collect()
 }
 

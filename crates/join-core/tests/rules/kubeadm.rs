@@ -126,6 +126,10 @@ fn a_diff_of_the_configuration_shows_no_secret() {
     let shown = configuration::redacted(&join(Role::ControlPlane, json!({"JoinConfiguration": flag})));
     assert!(shown.contains("password"));
     assert!([TOKEN, "certificate-key", "hunter2"].iter().all(|secret| !shown.contains(secret)), "{shown}");
+    for former in ["hunter2", "client-key-data: hunter2", "extraArgs: {oidc-client-secret: hunter2, pin: 2}"]
+    {
+        assert!(!configuration::redacted(former).contains('2'), "{former}");
+    }
 }
 
 #[test]
