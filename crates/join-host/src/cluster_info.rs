@@ -31,10 +31,7 @@ pub fn discover(server: &Endpoint, pins: &[Pin], deadline: Deadline) -> Result<C
     if !pins.is_empty() {
         info.ca.expect_pinned(pins)?;
     }
-    Client::anonymous(Some(&info.ca).filter(|_| !pins.is_empty()))?.probe(
-        server,
-        Check::READY_OR_GUARDED,
-        deadline,
-    )?;
+    let pinned = (!pins.is_empty()).then(|| info.ca.only_pinned(pins));
+    Client::anonymous(pinned.as_ref())?.probe(server, Check::READY_OR_GUARDED, deadline)?;
     Ok(info)
 }
