@@ -8,7 +8,7 @@ use join_core::endpoint::BindAddress;
 use join_core::kubeadm::configuration::node_name;
 use join_core::token::JoinToken;
 use join_core::{Address, Fault, FilePath, Secret, yaml};
-use join_host::{files, service, system};
+use join_host::{service, system};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -144,8 +144,7 @@ impl Module for JoinConfig {
             else {
                 continue;
             };
-            let replaced = files::read_if_present(&path)?.filter(|_| profile.config_file == Some(name));
-            edit.apply_after(task, || replaced.map_or(Ok(()), |old| files::back_up(&path, &old).map(drop)))?;
+            edit.with_backup(profile.config_file == Some(name)).apply(task)?;
         }
         Ok(Output {
             runs_kubelet: config.runs_kubelet(),

@@ -111,11 +111,11 @@ impl Module for JoinTokenRewrite {
         let text = token.with_server(&server).context(subject)?;
         if let (true, Some(path)) = (rewritten && token.holds_server(), &options.path) {
             task.change(server_diff(path.display(), token.server_url(), &server), || {
-                files::write(path, &text)
+                files::exchange(path, Some(&source), &text, false)
             })?;
         }
         Ok(Output {
-            token: token::trim(&text).to_owned(),
+            token: token::trim(&text),
             distribution: token.distribution(),
             role: token.role.or(options.role),
             server: if rewritten { server.to_string() } else { token.server_url() },

@@ -123,7 +123,7 @@ impl Module for K3sServerAddress {
         if *server != current {
             let content = setting.replaced_by(server).context(path.clone())?;
             backup = task.change(server_diff(&path, &setting.value, server), || {
-                files::exchange(&file.path, &file.content, &content, options.backup)
+                files::exchange(&file.path, Some(&file.content), &content, options.backup)
             })?;
         }
         let pinned = rule.is_pinned_at(server);

@@ -143,5 +143,6 @@ fn mend(
         let addresses = bind::addresses(component, manifest).unwrap_or_default();
         addresses.iter().map(|(label, address)| format!("{label}: {address}\n")).collect()
     };
-    Ok(FileEdit::plan(path, bind::mend(component, &source, address).with_context(subject)?, show)?)
+    let mended = bind::mend(component, &source, address).with_context(subject)?;
+    Ok(FileEdit::between(path, Some(source), mended, show))
 }

@@ -104,7 +104,7 @@ impl Module for KubeconfigServer {
             let content =
                 kubeconfig.config.with_server(server).with_context(|| path.display().to_string())?;
             let backup = task.change(server_diff(path.display(), &output.original_server, server), || {
-                files::exchange(path, kubeconfig.config.source(), &content, options.backup)
+                files::exchange(path, Some(kubeconfig.config.source()), &content, options.backup)
             })?;
             output.backup_file = backup.flatten().map(|backup| backup.display().to_string());
             output.server = server.to_string();

@@ -35,31 +35,38 @@ pub fn admin_kubeconfig(given: Option<&FilePath>, data_dir: &Path) -> PathBuf {
 /// A planned write, with what a diff may show of it.
 pub struct FileEdit {
     pub path: PathBuf,
-    pub content: String,
-    pub shown_before: String,
-    pub shown_after: String,
+    old: Option<String>,
+    new: String,
+    diff: Diff,
+    backup: bool,
 }
 
 impl FileEdit {
-    /// `None` if the file holds `content` already. `show` leaves out what is secret.
-    pub fn plan(path: &Path, content: String, show: impl Fn(&str) -> String) -> Result<Option<Self>> {
-        let old = files::read_if_present(path)?;
-        Ok((old.as_ref() != Some(&content)).then(|| Self {
-            path: path.to_owned(),
-            shown_before: old.as_deref().map(&show).unwrap_or_default(),
-            shown_after: show(&content),
-            content,
-        }))
+    /// `None` if the file holds `new` already. `show` leaves out what is secret.
+    pub fn plan(path: &Path, new: String, show: impl Fn(&str) -> String) -> Result<Option<Self>> {
+        Ok(Self::between(path, files::read_if_present(path)?, new, show))
+    }
+
+    /// For content that was derived from `old`, and so holds only while the file does.
+    pub fn between(
+        path: &Path,
+        old: Option<String>,
+        new: String,
+        show: impl Fn(&str) -> String,
+    ) -> Option<Self> {
+        (old.as_ref() != Some(&new)).then(|| {
+            let diff = Diff::new(path.display(), &old.as_deref().map(&show).unwrap_or_default(), &show(&new));
+            Self { path: path.to_owned(), old, new, diff, backup: false }
+        })
+    }
+
+    pub fn with_backup(self, backup: bool) -> Self {
+        Self { backup, ..self }
     }
 
     pub fn apply(&self, task: &mut Task) -> Result<()> {
-        self.apply_after(task, || Ok(()))
-    }
-
-    /// `prepare` runs only if the write does.
-    pub fn apply_after(&self, task: &mut Task, prepare: impl FnOnce() -> Result<()>) -> Result<()> {
-        let diff = Diff::new(self.path.display(), &self.shown_before, &self.shown_after);
-        task.change(diff, || prepare().and_then(|()| files::write(&self.path, &self.content))).map(drop)
+        let write = || files::exchange(&self.path, self.old.as_deref(), &self.new, self.backup);
+        task.change(self.diff.clone(), write).map(drop)
     }
 }
 
