@@ -6,7 +6,7 @@
     kubeconfig: "{{ __kubejoin_node.kubelet_kubeconfig }}"
     allow_missing_network: true
     timeout: "{{ kubejoin_wait_timeout }}"
-  when: (__kubejoin_founds or __kubejoin_joins) and __kubejoin_node.runs_kubelet and not ansible_check_mode
+  when: (__kubejoin_founds or __kubejoin_joins) and not ansible_check_mode and __kubejoin_node.runs_kubelet
 
 # The leader's own names loopback, so a copy in memory is repointed.
 - name: Hand back a kubeconfig

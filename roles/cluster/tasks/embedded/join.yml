@@ -15,6 +15,16 @@
   retries: 5
   delay: 2
 
+- name: Check what would make the join fail, before anything is reset
+  kubejoin.cluster.join_preflight:
+    distribution: "{{ kubejoin_distribution }}"
+    role: "{{ __kubejoin_role }}"
+    token: "{{ __kubejoin_route.token }}"
+    server: "{{ __kubejoin_route.server }}"
+    ca_cert: "{{ __kubejoin_credentials.ca_cert }}"
+    timeout: "{{ kubejoin_probe_timeout }}"
+  when: __kubejoin_credentials.token is defined
+
 - name: Join through it
   when: not ansible_check_mode
   block:
