@@ -6,7 +6,7 @@ use join_core::distro::KUBEADM;
 use join_core::health::Check;
 use join_core::kubeadm::bootstrap_token::{BootstrapToken, SECRETS_PATH};
 use join_core::kubeadm::shared_config::{self, SharedConfig};
-use join_core::selection::PATIENCE;
+use join_core::selection::{Mode, PATIENCE};
 use join_core::{Address, Endpoint, Fault, FilePath, Reason, Result, Timeout};
 use join_host::api::Api;
 use join_host::kubeconfig::KubeconfigFile;
@@ -28,6 +28,9 @@ pub struct Options {
     endpoint: Address,
     /// An administrator's kubeconfig. By default /etc/kubernetes/admin.conf. Its own server may be dead.
     kubeconfig: Option<FilePath>,
+    /// `always` replaces every other server but a working one on loopback. `if_unreachable` keeps any that works.
+    #[serde(default = "always")]
+    mode: Mode,
     /// If set, kube-proxy's pods are restarted this many at a time, whenever a change to their configuration is
     /// outstanding from this call or an earlier one.
     kube_proxy_batch_size: Option<NonZeroUsize>,
@@ -36,13 +39,17 @@ pub struct Options {
     timeout: Timeout,
 }
 
+fn always() -> Mode {
+    Mode::Always
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct Output {
     /// The endpoint, as a URL.
     endpoint: Endpoint,
     /// Which of `cluster-info`, `kubeadm-config` and `kube-proxy` changed.
     updated: Vec<&'static str>,
-    /// Which of them keep a working loopback server.
+    /// Which of them keep another server, which works.
     kept: Vec<&'static str>,
     /// Whether kube-proxy's pods still run with their old configuration.
     kube_proxy_restart_pending: bool,
@@ -79,13 +86,14 @@ impl Module for KubeClusterEndpoint {
 
         let mut output =
             Output { endpoint, updated: Vec::new(), kept: Vec::new(), kube_proxy_restart_pending: false };
+        let may_stay = |server: &Endpoint| server.host.is_loopback() || options.mode == Mode::IfUnreachable;
         let mut stale = Vec::new();
         for config in SharedConfig::ALL {
             let Some(config_map) = api.get(&config.path())? else { continue };
             output.kube_proxy_restart_pending |= shared_config::is_restart_pending(&config_map);
             match config.endpoint(&config_map).context(config.name())? {
                 Some(current) if current == output.endpoint => {}
-                Some(current) if current.host.is_loopback() && works(&api, &current) => {
+                Some(current) if may_stay(&current) && works(&api, &current) => {
                     output.kept.push(config.name())
                 }
                 // Every edit is tried before the first is made.

@@ -6,6 +6,7 @@ use join_core::distro::{Distribution, KUBEADM, Role};
 use join_core::inventory::Inventory;
 use join_core::pki::Pin;
 use join_core::plan::{self, Plan, Request, Surveyed};
+use join_core::values::Version;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -31,10 +32,13 @@ pub struct Options {
     /// The pins of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
     #[serde(default)]
     ca_cert_hash: Vec<Pin>,
+    /// The release that new hosts get. They are refused if the cluster runs another minor release.
+    kubernetes_version: Option<Version>,
     /// Whether a new cluster may be founded.
     #[serde(default = "yes")]
     allow_init: bool,
     /// The hosts that may be reset and joined again, if they are half joined, orphaned or locked out. A complete member never is.
+    /// Such a host, or a blank one, also loses its former seat in etcd.
     #[serde(default)]
     rejoin: Vec<String>,
     /// The names or IDs of stale etcd members that may be removed.
@@ -60,6 +64,8 @@ struct HostOption {
     name: String,
     /// `worker` or `control_plane`.
     role: Role,
+    /// The name that its Node is to have. By default `name`. A playbook fills it from `kube_override_hostname`.
+    node_name: Option<String>,
     /// Its `kube_node_info` result. A failed, skipped or missing one counts as no answer.
     info: Option<Map<String, Value>>,
 }
@@ -90,6 +96,7 @@ impl Module for KubeClusterPlan {
             inventory: &inventory,
             limit: options.limit.as_ref().map(|names| names.iter().map(String::as_str).collect()),
             ca_cert_hash: &options.ca_cert_hash,
+            kubernetes_version: options.kubernetes_version,
             allow_init: options.allow_init,
             rejoin: &options.rejoin,
             remove_etcd_members: &options.remove_etcd_members,
@@ -102,6 +109,7 @@ impl Module for KubeClusterPlan {
 
 impl HostOption {
     fn into_surveyed(self) -> Result<Surveyed, Fault> {
+        let failure = self.info.as_ref().and_then(|result| Some(result.get("msg")?.as_str()?.to_owned()));
         let answered = self.info.filter(|result| result.contains_key("state"));
         let info = answered.map(|result| serde_json::from_value(Value::Object(result))).transpose().map_err(
             |error| {
@@ -111,6 +119,6 @@ impl HostOption {
                 ))
             },
         )?;
-        Ok(Surveyed { name: self.name, role: self.role, info })
+        Ok(Surveyed { name: self.name, role: self.role, info, failure, node_name: self.node_name })
     }
 }

@@ -15,6 +15,7 @@ use join_host::node::NodeFiles;
 use join_host::{Client, Deadline, etcd, race, system};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::support::endpoints;
 
@@ -207,6 +208,8 @@ impl Survey<'_> {
         thread::scope(|scope| {
             let api_server = scope.spawn(|| report(own, self.deadline));
             let recorded = scope.spawn(recorded_endpoint);
+            let version = scope.spawn(|| self.read(client, own, "/version"));
+            let kube_proxy = scope.spawn(|| self.endpoint_in(SharedConfig::KubeProxy, client, own));
             let members =
                 scope.spawn(|| self.node.etcd()?.map(|etcd| etcd.members(self.deadline)).transpose());
             let candidates =
@@ -222,6 +225,9 @@ impl Survey<'_> {
             membership::ControlPlaneInfo {
                 api_server: Some(race::joined(api_server)),
                 control_plane_endpoint: race::joined(recorded),
+                kubernetes_version: race::joined(version)
+                    .and_then(|version| Some(version["gitVersion"].as_str()?.to_owned())),
+                kube_proxy_server: race::joined(kube_proxy),
                 candidates,
                 etcd: Some(etcd),
                 etcd_members,
@@ -234,16 +240,18 @@ impl Survey<'_> {
 
     fn recorded_endpoint(&self, client: &Client, own: &Endpoint) -> Option<Endpoint> {
         match self.node.profile.family {
-            Family::Kubeadm => {
-                let config_map = client
-                    .get(own, &SharedConfig::KubeadmConfig.path(), self.deadline)
-                    .ok()?
-                    .success()
-                    .ok()?;
-                SharedConfig::KubeadmConfig.endpoint(&config_map).ok()?
-            }
+            Family::Kubeadm => self.endpoint_in(SharedConfig::KubeadmConfig, client, own),
             Family::K0s => k0s::external_endpoint(&self.node.service.shared_settings()),
             Family::Supervised => None,
         }
+    }
+
+    fn endpoint_in(&self, config: SharedConfig, client: &Client, own: &Endpoint) -> Option<Endpoint> {
+        let is_kubeadm = self.node.profile.family == Family::Kubeadm;
+        config.endpoint(&is_kubeadm.then(|| self.read(client, own, &config.path()))??).ok()?
+    }
+
+    fn read(&self, client: &Client, own: &Endpoint, path: &str) -> Option<Value> {
+        client.get(own, path, self.deadline).ok()?.success().ok()
     }
 }

@@ -31,6 +31,10 @@ pub struct Options {
     /// Whether a Node that lacks only a network plugin counts as ready, with a warning.
     #[serde(default)]
     allow_missing_network: bool,
+    /// Whether the kubelet must first renew its lease, which takes up to ten seconds. Use it after a restart, since
+    /// a Node stays Ready for a while after its kubelet has died.
+    #[serde(default)]
+    heartbeat: bool,
     /// A kubeconfig that may read the Node, such as its kubelet's. By default /etc/kubernetes/admin.conf.
     kubeconfig: Option<FilePath>,
     /// The limit for the whole wait, in seconds.
@@ -68,6 +72,9 @@ impl Module for WaitNode {
         // A missing or broken file will not mend itself, but an API server that is restarting will.
         join_host::kubeconfig::KubeconfigFile::read(&kubeconfig)?.client()?;
         let api = poll::until(deadline, || Api::connect(&kubeconfig, &[], deadline))?;
+        if options.heartbeat {
+            await_heartbeat(&api, &name)?;
+        }
         let node = poll::until(deadline, || {
             let node = api.get(&NodeStatus::path(&name))?.as_ref().map(NodeStatus::of);
             match (options.state, &node) {
@@ -94,4 +101,16 @@ impl Module for WaitNode {
         }
         Ok(Output { registered: node.is_some(), ready })
     }
+}
+
+/// Two readings are compared with each other, so no clock has to be right.
+fn await_heartbeat(api: &Api, name: &str) -> Result<(), Fault> {
+    let path = format!("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}");
+    let renewed = || Ok(api.get(&path)?.map(|lease| lease["spec"]["renewTime"].clone()));
+    let first = poll::until(api.deadline, renewed)?;
+    poll::until(api.deadline, || {
+        let silent =
+            || Fault::new(Reason::NodeNotReady, format!("the kubelet of {name} does not renew its lease"));
+        (renewed()? != first).then_some(()).ok_or_else(silent)
+    })
 }

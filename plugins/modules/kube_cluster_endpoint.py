@@ -27,6 +27,14 @@ options:
     type: str
     description:
     - An administrator's kubeconfig. By default /etc/kubernetes/admin.conf. Its own server may be dead.
+  mode:
+    type: str
+    default: always
+    choices:
+    - if_unreachable
+    - always
+    description:
+    - C(always) replaces every other server but a working one on loopback. C(if_unreachable) keeps any that works.
   kube_proxy_batch_size:
     type: int
     description:
@@ -62,7 +70,7 @@ kept:
   type: list
   returned: success
   description:
-  - Which of them keep a working loopback server.
+  - Which of them keep another server, which works.
 kube_proxy_restart_pending:
   type: bool
   returned: success
@@ -79,6 +87,15 @@ ARGUMENT_SPEC = r"""
   },
   "kubeconfig": {
     "type": "str",
+    "no_log": false
+  },
+  "mode": {
+    "type": "str",
+    "default": "always",
+    "choices": [
+      "if_unreachable",
+      "always"
+    ],
     "no_log": false
   },
   "kube_proxy_batch_size": {

@@ -36,6 +36,10 @@ options:
         required: true
         description:
         - C(worker) or C(control_plane).
+      node_name:
+        type: str
+        description:
+        - The name that its Node is to have. By default C(name). A playbook fills it from C(kube_override_hostname).
       info:
         type: dict
         description:
@@ -67,6 +71,10 @@ options:
     elements: str
     description:
     - The pins of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
+  kubernetes_version:
+    type: str
+    description:
+    - The release that new hosts get. They are refused if the cluster runs another minor release.
   allow_init:
     type: bool
     default: true
@@ -76,7 +84,7 @@ options:
     type: list
     elements: str
     description:
-    - The hosts that may be reset and joined again, if they are half joined, orphaned or locked out. A complete member never is.
+    - The hosts that may be reset and joined again, if they are half joined, orphaned or locked out. A complete member never is. Such a host, or a blank one, also loses its former seat in etcd.
   remove_etcd_members:
     type: list
     elements: str
@@ -213,6 +221,27 @@ leader:
   returned: when it applies
   description:
   - The live control plane that serves the joins, or the one that founds the cluster.
+leaderless:
+  type: dict
+  returned: when it applies
+  description:
+  - If there is none, why, as a C(reason), a C(msg) and a C(hint).
+  contains:
+    reason:
+      type: str
+      returned: success
+      description:
+      - The stable reasons for an action. C(docs/reasons.md) explains each.
+    msg:
+      type: str
+      returned: success
+      description:
+      - ''
+    hint:
+      type: str
+      returned: success
+      description:
+      - What the operator can do. Empty unless the host is refused.
 hosts:
   type: dict
   returned: success
@@ -310,6 +339,10 @@ ARGUMENT_SPEC = r"""
   "ca_cert_hash": {
     "type": "list",
     "elements": "str",
+    "no_log": false
+  },
+  "kubernetes_version": {
+    "type": "str",
     "no_log": false
   },
   "allow_init": {

@@ -220,6 +220,16 @@ control_plane_endpoint:
       returned: when it applies
       description:
       - With C(not_ready), the server's failing checks.
+kubernetes_version:
+  type: str
+  returned: when it applies
+  description:
+  - On a control plane, the release of its API server.
+kube_proxy_server:
+  type: str
+  returned: when it applies
+  description:
+  - On a kubeadm control plane, the server in kube-proxy's configuration.
 candidates:
   type: list
   returned: when it applies

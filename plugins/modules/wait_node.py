@@ -37,6 +37,11 @@ options:
     default: false
     description:
     - Whether a Node that lacks only a network plugin counts as ready, with a warning.
+  heartbeat:
+    type: bool
+    default: false
+    description:
+    - Whether the kubelet must first renew its lease, which takes up to ten seconds. Use it after a restart, since a Node stays Ready for a while after its kubelet has died.
   kubeconfig:
     type: str
     description:
@@ -88,6 +93,11 @@ ARGUMENT_SPEC = r"""
     "no_log": false
   },
   "allow_missing_network": {
+    "type": "bool",
+    "default": false,
+    "no_log": false
+  },
+  "heartbeat": {
     "type": "bool",
     "default": false,
     "no_log": false

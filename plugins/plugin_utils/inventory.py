@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -29,6 +30,7 @@ HOST_VARIABLES = (
     "kube_apiserver_bind_address",
     "kube_apiserver_port",
 )
+NODE_NAME = "kube_override_hostname"
 DEFAULT_ROUTE_FACTS = ("default_ipv4", "default_ipv6")
 REPORTED_RESULTS = ("discovery", "preflight", "vacancy")
 USUAL_GROUPS = {
@@ -106,10 +108,16 @@ class _Hosts:
 
     def surveyed(self) -> list[dict[str, Any]]:
         variable = self._arguments.get("info_variable") or "kubejoin_node_info"
-        return [
-            {"name": name, "role": role, "info": self._hostvars.raw_get(name).get(variable)}
-            for name, role in self._roles().items()
-        ]
+        surveyed = []
+        for name, role in self._roles().items():
+            known = self._hostvars.raw_get(name)
+            entry = {"name": name, "role": role, "info": known.get(variable)}
+            # It may rest on facts that only a joining host is asked for.
+            with suppress(Failure):
+                if NODE_NAME in known:
+                    entry["node_name"] = self.variables(name, [NODE_NAME])[NODE_NAME]
+            surveyed.append(entry)
+        return surveyed
 
     def described(self) -> list[dict[str, Any]]:
         described = []

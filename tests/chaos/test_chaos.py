@@ -48,7 +48,7 @@ def credentials(hosts):
 
 
 def complete_members(hosts):
-    unfinished = contents(hosts, "/etc/kubernetes/kubejoin/unfinished")
+    unfinished = contents(hosts, "/etc/kubernetes/pki/kubejoin-unfinished")
     return {host: credential for host, credential in credentials(hosts).items() if host not in unfinished}
 
 

@@ -66,6 +66,13 @@ def test_only_a_working_loopback_server_stays(cluster):
     assert_has(move(cluster, cluster.url), updated=ALL, kept=[])
 
 
+def test_if_unreachable_keeps_any_server_that_works(cluster, guarded_url):
+    cluster.record_endpoint(cluster.url)
+    assert_has(move(cluster, guarded_url, mode="if_unreachable"), changed=False, kept=ALL)
+    cluster.record_endpoint(dead_url())
+    assert move(cluster, guarded_url, mode="if_unreachable")["updated"] == ALL
+
+
 @pytest.mark.parametrize("reason", ["refused", "not_ready", "wrong_name", "wrong_ca"])
 def test_refuses_a_bad_endpoint(cluster, servers, reason):
     endpoint = {

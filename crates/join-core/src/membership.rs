@@ -102,6 +102,12 @@ pub struct ControlPlaneInfo {
     /// On a control plane, the endpoint that the cluster has on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control_plane_endpoint: Option<CandidateReport>,
+    /// On a control plane, the release of its API server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubernetes_version: Option<String>,
+    /// On a kubeadm control plane, the server in kube-proxy's configuration.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kube_proxy_server: Option<Endpoint>,
     /// On a control plane, whether each of `servers` is ready.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<CandidateReport>,

@@ -44,7 +44,8 @@ impl NodeFiles {
         let admin = in_data_dir(&[profile.layout.admin_kubeconfig])?.pop().filter(|_| !is_kubeadm);
         let admin = admin.map(|path| KubeconfigFile::read(&path)).transpose()?;
         let ca = kubelet.as_ref().or(admin.as_ref()).map(KubeconfigFile::ca).transpose()?.flatten();
-        let mark = files::read_if_present(&data_dir.join(layout::UNFINISHED_MARK))?;
+        let mark = if is_kubeadm { layout::KUBEADM_UNFINISHED_MARK } else { layout::UNFINISHED_MARK };
+        let mark = files::read_if_present(&data_dir.join(mark))?;
         let mut trace =
             [own_kubeconfig.clone(), in_data_dir(profile.layout.node_traces)?, control_plane_traces]
                 .concat()

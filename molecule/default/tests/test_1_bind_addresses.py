@@ -12,7 +12,7 @@ api = Api("cp1", "https://198.51.100.11:6443")
 
 
 def test_the_kubeconfig_that_was_handed_back_shows_every_node_ready():
-    kubeconfig = f"{os.environ['MOLECULE_SCENARIO_DIRECTORY']}/artifacts/admin.conf"
+    kubeconfig = f"{os.environ['MOLECULE_SCENARIO_DIRECTORY']}/artifacts/kubeconfig.cfg"
     kubectl = f"{lab('binaries', '1.34.3').strip()}/kubectl"
     table = lab("run", "switch", "--", kubectl, "--kubeconfig", kubeconfig, "get", "nodes", "--no-headers")
     assert [row.split()[:3] for row in table.splitlines()] == [

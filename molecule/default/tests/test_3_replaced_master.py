@@ -1,7 +1,7 @@
 """cp1, the endpoint and the worker's server, is wiped and stays first in the inventory."""
 
 import pytest
-from support.scenario import Api, etcd_members, fingerprint, join_secrets, lab, module, play, server_in
+from support.scenario import Api, etcd_members, fingerprint, join_secrets, lab, module, on, play, server_in
 
 SURVIVOR = "https://198.51.100.212:6443"
 api = Api("cp2", SURVIVOR)
@@ -70,3 +70,10 @@ def test_with_consent_the_member_is_removed_and_the_host_joins(before):
 
 def test_consent_that_is_left_in_place_changes_nothing(before):
     assert play("cluster", kubejoin_remove_etcd_members="cp1", kubejoin_rejoin="cp1,w1").changed == set()
+
+
+def test_a_dead_kubelet_has_a_ready_node_but_no_heartbeat(before):
+    ask = {"name": "w1", "kubeconfig": "/etc/kubernetes/kubelet.conf", "timeout": 2}
+    on("w1", "systemctl", "stop", "kubelet")
+    assert module("w1", "wait_node", **ask)["ready"]
+    assert module("w1", "wait_node", heartbeat=True, **ask)["reason"] == "node_not_ready"

@@ -64,9 +64,9 @@ def private_keys():
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     log = tmp_path_factory.mktemp("secrets") / "ansible.log"
-    Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"], "artifacts/admin.conf").write_text("outdated\n")
+    Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"], "artifacts/kubeconfig.cfg").write_text("outdated\n")
     lab("up", "w1")
-    on("cp2", "tee", "/etc/kubernetes/kubejoin/unfinished", stdin="join\n")
+    on("cp2", "tee", "/etc/kubernetes/pki/kubejoin-unfinished", stdin="join\n")
     for host in HOSTS:
         on(host, "tee", "/etc/environment", stdin=PROXY + NO_PROXY)
     outputs = []

@@ -56,7 +56,7 @@ def test_with_that_variable_the_join_is_completed_and_the_quorum_holds():
 def test_a_join_that_stopped_before_its_last_step_is_completed_with_no_consent():
     node = api.uid("node", "cp2")
     api.kubectl("label", "node", "cp2", "node-role.kubernetes.io/control-plane-")
-    on("cp2", "tee", "/etc/kubernetes/kubejoin/unfinished", stdin="join\n")
+    on("cp2", "tee", "/etc/kubernetes/pki/kubejoin-unfinished", stdin="join\n")
     play("cluster")
     assert "node-role.kubernetes.io/control-plane" in api.get("node", "cp2")["metadata"]["labels"]
     assert api.uid("node", "cp2") == node

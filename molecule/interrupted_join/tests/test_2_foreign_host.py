@@ -11,7 +11,7 @@ def before():
     lab("up", "cp4", "w1")
     # Its init is interrupted too: with no time to wait, the run stops between kubeadm's two halves.
     play("cluster", inventories=["other_cluster.yml"], failing={"cp4"}, kubejoin_wait_timeout=0.1)
-    assert on("cp4", "cat", "/etc/kubernetes/kubejoin/unfinished") == "init\n"
+    assert on("cp4", "cat", "/etc/kubernetes/pki/kubejoin-unfinished") == "init\n"
     assert play("cluster", inventories=["other_cluster.yml"]).says("founded the cluster")
     return fingerprint("cp4")
 
@@ -19,6 +19,14 @@ def before():
 def test_as_a_control_plane_it_stops_the_whole_run(before):
     run = play("cluster", inventories=[*OURS, "other_cluster.yml"], failing={"cp1", "cp2", "cp4"})
     assert run.says("conflicting_cas")
+    assert run.changed == set()
+
+
+def test_a_host_that_would_get_another_release_is_refused_before_it_is_touched(before):
+    run = play(
+        "scale", "--limit=w1", inventories=[*OURS, "stranger.yml"], failing={"w1"}, kube_version="1.31.4"
+    )
+    assert run.says("version_skew")
     assert run.changed == set()
 
 

@@ -23,7 +23,8 @@ kubejoin_data_dir: ""
 kubejoin_prepare: true
 kubejoin_prefer: load_balancer
 kubejoin_network_manifest: ""
-kubejoin_kubeconfig: "{{ inventory_dir | default('.', true) }}/artifacts/admin.conf"
+# Ansible passes over `.cfg` files in an inventory folder, and Kubespray has an admin.conf there.
+kubejoin_kubeconfig: "{{ inventory_dir | default('.', true) }}/artifacts/kubeconfig.cfg"
 kubejoin_batch_size: 20
 kubejoin_probe_timeout: 10
 kubejoin_wait_timeout: 240

@@ -4,7 +4,7 @@ argument_specs:
     short_description: Bring a cluster in line with the inventory
     description:
       - Asks every host what it is, makes one plan, and then founds, joins or mends. Needs C(become), and a play over
-        both groups with the linear strategy.
+        both groups with the linear strategy and no C(serial).
       - Addresses come from Kubespray's inventory variables, such as C(ip), C(kube_apiserver_bind_address) and
         C(loadbalancer_apiserver). See M(kubejoin.cluster.kube_discovery_address).
       - The variables of the role C(kubejoin.cluster.prepare) apply too.
@@ -29,7 +29,7 @@ argument_specs:
         description: The workers' group. By default C(kube_node), or else C(kube-node).
         type: str
       kube_version:
-        description: The Kubernetes release of new hosts and of a new cluster. Members are not upgraded.
+        description: The Kubernetes release of a new cluster, and of new hosts, where it must be the cluster's minor release. Members are not upgraded.
         type: str
         default: 1.34.3
       bin_dir:
@@ -110,7 +110,7 @@ argument_specs:
       kubejoin_kubeconfig:
         description:
           - Where the administrator's kubeconfig goes on the controller. Empty for nowhere.
-          - By default C(artifacts/admin.conf) beside the inventory.
+          - By default C(artifacts/kubeconfig.cfg) beside the inventory.
         type: str
       kubejoin_batch_size:
         description: How many workers are joined or mended, and how many kube-proxy pods are restarted, at a time.
@@ -130,7 +130,9 @@ argument_specs:
         elements: str
         default: []
       kubejoin_rejoin:
-        description: The hosts that may be reset and joined again, if they are half joined, orphaned or locked out. A complete member never is.
+        description:
+          - The hosts that may be reset and joined again, if they are half joined, orphaned or locked out. A complete member never is.
+          - Such a host, or a blank one, also loses its former seat in etcd.
         type: list
         elements: str
         default: []

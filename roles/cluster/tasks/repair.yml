@@ -42,8 +42,12 @@
 - name: Restart kube-proxy in batches if its server has changed
   kubejoin.cluster.kube_cluster_endpoint:
     endpoint: "{{ kubejoin_plan.endpoint }}"
+    mode: "{{ __kubejoin_endpoint_mode }}"
     kube_proxy_batch_size: "{{ kubejoin_batch_size }}"
     timeout: "{{ kubejoin_wait_timeout | int * (1 + kubejoin_plan.repair_waves | length) }}"
-  when: kubejoin_plan.endpoint_ready and __kubejoin_tends_cluster
+  when:
+    - kubejoin_plan.endpoint_ready and __kubejoin_tends_cluster
+    # kube-proxy looks healthy on an endpoint that its host cannot reach. The restart stays due for a later run.
+    - ansible_play_hosts | map('extract', hostvars, '__kubejoin_is_pinned') | select | list is falsy
   delegate_to: "{{ __kubejoin_leader }}"
   run_once: true

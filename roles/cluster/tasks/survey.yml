@@ -37,6 +37,7 @@
     distribution: "{{ kubejoin_distribution }}"
     control_plane_group: "{{ kubejoin_control_plane_group }}"
     worker_group: "{{ kubejoin_worker_group }}"
+    kubernetes_version: "{{ kube_version if __kubejoin_is_kubeadm and kubejoin_prepare | bool else omit }}"
     allow_init: "{{ kubejoin_mode == 'cluster' }}"
     ca_cert_hash: "{{ kubejoin_ca_cert_hash }}"
     rejoin: "{{ [] if kubejoin_mode == 'repair' else kubejoin_rejoin }}"

@@ -12,12 +12,17 @@ __kubejoin_joins: "{{ __kubejoin_action in ['join', 'rejoin', 'resume_join'] and
 __kubejoin_is_new_cluster: >-
   {{ __kubejoin_first_plan.leader is truthy
      and __kubejoin_first_plan.hosts[__kubejoin_first_plan.leader].action in ['init', 'reinit', 'resume_init'] }}
-# Settings of the whole cluster are no business of a run that adds hosts, or that leaves the leader out.
-__kubejoin_tends_cluster: "{{ kubejoin_mode != 'scale' and __kubejoin_leader in ansible_play_hosts }}"
+# Settings of the whole cluster are no business of a run that adds hosts, or that leaves some out.
+__kubejoin_tends_cluster: >-
+  {{ kubejoin_mode != 'scale' and __kubejoin_leader in ansible_play_hosts
+     and kubejoin_plan.hosts | length <= ansible_play_hosts_all | length }}
+# Only an endpoint that the inventory names outranks another server that works.
+__kubejoin_endpoint_mode: "{{ 'always' if kubejoin_plan.shared_endpoint else 'if_unreachable' }}"
 
 __kubejoin_control_planes: "{{ groups[kubejoin_control_plane_group] | default([]) }}"
 __kubejoin_path: "{{ bin_dir }}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 __kubejoin_state_dir: /etc/kubernetes/kubejoin
+__kubejoin_unfinished_mark: /etc/kubernetes/pki/kubejoin-unfinished
 __kubejoin_init_config: "{{ __kubejoin_state_dir }}/init.yaml"
 # In memory, so that no secret outlives a power cut.
 __kubejoin_secrets_dir: /run/kubejoin-join

@@ -10,8 +10,10 @@ pub const ADMIN_KUBECONFIG: &str = "admin.conf";
 pub const KUBELET_KUBECONFIG: &str = "kubelet.conf";
 pub const BOOTSTRAP_KUBECONFIG: &str = "bootstrap-kubelet.conf";
 
-/// The roles write `init` or `join` here before they run kubeadm, and remove it once the node is verified.
+/// The roles write `init` or `join` here before they start a node, and remove it once the node is verified.
 pub const UNFINISHED_MARK: &str = "kubejoin/unfinished";
+/// kubeadm's lies where `kubeadm reset` clears it, so that a node which is then made by hand is not taken for ours.
+pub const KUBEADM_UNFINISHED_MARK: &str = "pki/kubejoin-unfinished";
 /// The roles write this before they repoint a kubelet, and remove it once that is restarted.
 pub const RESTART_MARK: &str = "kubejoin/restart-kubelet";
 
@@ -23,4 +25,4 @@ pub const CONTROL_PLANE_TRACES: [&str; 3] = [API_SERVER_MANIFEST, ETCD_MANIFEST,
 
 /// Any of these shows that a join began.
 pub const NODE_TRACES: [&str; 5] =
-    [KUBELET_KUBECONFIG, BOOTSTRAP_KUBECONFIG, ADMIN_KUBECONFIG, CA_CERTIFICATE, UNFINISHED_MARK];
+    [KUBELET_KUBECONFIG, BOOTSTRAP_KUBECONFIG, ADMIN_KUBECONFIG, CA_CERTIFICATE, KUBEADM_UNFINISHED_MARK];

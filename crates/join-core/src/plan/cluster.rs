@@ -1,15 +1,13 @@
-//! What the hosts together say about the cluster: its identity, its leader and its endpoint.
+//! What the hosts together say about the cluster: its identity and its leader.
 
 use super::etcd_review::EtcdReview;
 use super::verdict::{Action, Cause, Grounds};
-use super::{Request, Surveyed};
+use super::{Request, Surveyed, founding};
 use crate::distro::Role;
 use crate::endpoint::distinct;
-use crate::kubeadm::configuration::single_endpoint_warning;
-use crate::membership::{NodeInfo, Operation, State};
+use crate::membership::{ControlPlaneInfo, NodeInfo, State};
 use crate::pki::{Pin, same_cluster};
-use crate::selection::CandidateReport;
-use crate::values::listed;
+use crate::values::{Version, listed};
 use crate::{Endpoint, Result};
 
 pub(super) struct Cluster<'a> {
@@ -29,11 +27,13 @@ pub(super) enum Status {
     Ambiguous(Grounds),
 }
 
-#[derive(Default)]
-pub(super) struct EndpointChoice {
-    pub url: Option<Endpoint>,
-    pub ready: bool,
-    pub warning: Option<String>,
+impl Status {
+    pub fn obstacle(&self) -> Option<&Grounds> {
+        match self {
+            Self::Leaderless(grounds) | Self::Ambiguous(grounds) => Some(grounds),
+            Self::Running | Self::Founding(_) => None,
+        }
+    }
 }
 
 impl<'a> Cluster<'a> {
@@ -53,12 +53,18 @@ impl<'a> Cluster<'a> {
         if let Some((leader, info)) = leader {
             return Ok(Self { leader: Some(leader), etcd: EtcdReview::new(request, info), ..cluster });
         }
-        Ok(match cluster.founding(request)? {
+        Ok(match founding::choose(request, &cluster)? {
             Ok((founder, action)) => {
                 Self { leader: Some(founder), status: Status::Founding(action), ..cluster }
             }
             Err(obstacle) => Self { status: Status::Leaderless(obstacle), ..cluster },
         })
+    }
+
+    /// What the leader of a running cluster knows about it.
+    pub fn leaders_view(&self) -> Option<&'a ControlPlaneInfo> {
+        let leader = self.leader.filter(|_| matches!(self.status, Status::Running))?;
+        Some(&leader.info.as_ref()?.control_plane)
     }
 
     pub fn is_foreign(&self, info: &NodeInfo) -> bool {
@@ -70,66 +76,27 @@ impl<'a> Cluster<'a> {
         let live = self.live(request).filter_map(|(host, info)| {
             let own = info.ready_api_server()?;
             // A control plane that knows its API server only on loopback is reached where the inventory says.
-            let listed = request.listed(host).filter(|_| own.host.is_loopback());
-            Some(
-                listed
-                    .and_then(|listed| request.inventory.reached_at(listed))
-                    .map_or(own.clone(), |(at, _)| at),
-            )
+            Some(request.reached_at(host).filter(|_| own.host.is_loopback()).unwrap_or_else(|| own.clone()))
         });
         let listed =
             request.inventory.control_planes.iter().filter_map(|host| request.inventory.reached_at(host));
         distinct(live.chain(listed.map(|(endpoint, _)| endpoint)))
     }
 
-    /// The inventory's shared endpoint; or else the one on record; or the leader in place of a dead control plane.
-    pub fn endpoint(&self, request: &'a Request<'a>) -> Result<EndpointChoice> {
-        let (Status::Running, Some(leader)) =
-            (&self.status, self.leader.and_then(|leader| Some(&leader.info.as_ref()?.control_plane)))
-        else {
-            return Ok(EndpointChoice::default());
-        };
-        let is_control_plane = |url: &Endpoint| {
-            self.servers(request).contains(url)
-                || leader.etcd_members.iter().flatten().any(|member| member.is_at(&url.host))
-        };
-        let shared = request.inventory.shared_endpoint()?;
-        let report = match (&shared, &leader.control_plane_endpoint) {
-            (Some(shared), _) => {
-                let asked = leader.candidates.iter().find(|candidate| candidate.url == *shared);
-                Some(asked.cloned().unwrap_or_else(|| CandidateReport::untried(shared.clone())))
-            }
-            // Every host has its own local proxy, and the leader's says nothing about the others.
-            (None, Some(recorded)) if recorded.url.host.is_loopback() => None,
-            (None, Some(recorded)) if recorded.usable != Some(true) && is_control_plane(&recorded.url) => {
-                let first_live = self.servers(request).into_iter().next();
-                leader.api_server.clone().zip(first_live).map(|(own, url)| {
-                    if own.url.host.is_loopback() { CandidateReport { url, ..own } } else { own }
-                })
-            }
-            // It may be a balancer that the inventory does not name, and that will be back.
-            (None, recorded) => recorded.clone(),
-        };
-        let Some(CandidateReport { url, usable, msg, .. }) = report else {
-            return Ok(EndpointChoice::default());
-        };
-        let ready = usable == Some(true);
-        let warning = if !ready {
-            let seen = msg.as_deref().unwrap_or("it was not asked");
-            let remedy =
-                if shared.is_some() { "" } else { " If it is gone for good, set kube_apiserver_endpoint." };
-            Some(format!(
-                "The endpoint {url} is not usable ({seen}). Joins go through a control plane.{remedy}"
-            ))
-        } else {
-            (shared.is_none() && is_control_plane(&url)).then(|| single_endpoint_warning(&url))
-        };
-        Ok(EndpointChoice { url: Some(url), ready, warning })
+    /// kubeadm joins only its own minor release, and a kubelet may not be newer than the API server.
+    pub fn version_skew(&self, request: &Request<'_>) -> Option<Grounds> {
+        let running: Version = self.leaders_view()?.kubernetes_version.as_ref()?.parse().ok()?;
+        let new = request.kubernetes_version.filter(|new| new.minor != running.minor)?;
+        Some(
+            Cause::VersionSkew
+                .because(format!("it would get Kubernetes {new}, and the cluster runs {running}"))
+                .with_hint(format!("Set kube_version to {running}.")),
+        )
     }
 
     /// A member that etcd on this new control plane would turn away. See [`crate::etcd::Peering`].
     pub fn member_unfit_for(&self, host: &Surveyed, request: &'a Request<'a>) -> Option<Grounds> {
-        let (endpoint, _) = request.inventory.reached_at(request.listed(host)?)?;
+        let endpoint = request.reached_at(host)?;
         let (member, source) = self.live(request).find_map(|(member, info)| {
             Some((member, info.control_plane.etcd_uncertified_sources.get(&endpoint.host.to_string())?))
         })?;
@@ -151,65 +118,6 @@ impl<'a> Cluster<'a> {
                 && !self.is_foreign(info)
         })
     }
-
-    /// Who founds the cluster and how, or what stands in the way.
-    fn founding(&self, request: &'a Request<'a>) -> Result<Result<(&'a Surveyed, Action), Grounds>> {
-        let first = request.inventory.ordered_control_planes()?.first().and_then(|host| host.name.clone());
-        let founder = request.control_planes().min_by_key(|host| Some(&host.name) != first.as_ref());
-        let interrupted: Vec<_> = answered(request.control_planes())
-            .filter(|(_, info)| info.unfinished == Some(Operation::Init) && !self.is_foreign(info))
-            .collect();
-        let is_founder = |host: &Surveyed| founder.is_some_and(|founder| founder.name == host.name);
-        let refusal = |why: String| {
-            Cause::NoLeader.because(format!(
-                "no control plane is a live member, and no new cluster is founded because {why}"
-            ))
-        };
-        if let Some((other, _)) = interrupted.iter().find(|(host, _)| !is_founder(host)) {
-            return Ok(Err(refusal(format!("{} has begun to found one", other.name))
-                .with_hint(format!("Set first_kube_control_plane to {} in the inventory.", other.name))));
-        }
-        let state = interrupted.first().map(|(_, info)| info.state);
-        Ok(match (founder, state, obstacle_to_founding(request)) {
-            (Some(founder), None, None) => Ok((founder, Action::Init)),
-            (Some(founder), Some(state), None) if state != State::Member => Ok((founder, Action::Reinit)),
-            (Some(founder), Some(state), _)
-                if state != State::Partial && request.allow_init && request.includes(founder) =>
-            {
-                Ok((founder, Action::ResumeInit))
-            }
-            (.., obstacle) => Err(refusal(obstacle.unwrap_or_default()).with_hint(
-                "Bring a control plane up. To found a cluster, run cluster.yml on blank hosts, with no --limit.",
-            )),
-        })
-    }
-}
-
-/// Anything that suggests that a cluster exists already, or that hides whether one does.
-fn obstacle_to_founding(request: &Request<'_>) -> Option<String> {
-    if !request.allow_init {
-        return Some("this run only adds to a cluster".to_owned());
-    }
-    if !request.ca_cert_hash.is_empty() {
-        return Some("`ca_cert_hash` names an existing one".to_owned());
-    }
-    request.hosts.iter().find_map(|host| {
-        let name = &host.name;
-        let info = match &host.info {
-            _ if !request.includes(host) => return Some(format!("{name} is left out of this run")),
-            None => return Some(format!("{name} did not answer")),
-            Some(info) => info,
-        };
-        let never_worked = match host.role {
-            Role::ControlPlane => info.unfinished == Some(Operation::Init) && info.state != State::Foreign,
-            Role::Worker => info.state == State::Partial && info.role != Some(Role::ControlPlane),
-        };
-        match &info.cluster_seen_at {
-            Some(server) => Some(format!("{name} found an API server at {server}")),
-            None if info.state == State::Absent || (never_worked && request.allows_reset(host)) => None,
-            None => Some(format!("{name} is not blank ({})", info.msg)),
-        }
-    })
 }
 
 /// The pins of the cluster that the inventory means: the operator's, or the ones its control planes share.
@@ -242,7 +150,7 @@ fn identity(request: &Request<'_>) -> Result<Vec<Pin>, Grounds> {
         .with_hint("Take the other cluster's hosts out of the inventory, or set kubejoin_ca_cert_hash to the right CA."))
 }
 
-fn answered<'a>(
+pub(super) fn answered<'a>(
     hosts: impl Iterator<Item = &'a Surveyed>,
 ) -> impl Iterator<Item = (&'a Surveyed, &'a NodeInfo)> {
     hosts.filter_map(|host| Some((host, host.info.as_ref()?)))

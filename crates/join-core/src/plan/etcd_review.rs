@@ -51,6 +51,15 @@ impl<'a> EtcdReview<'a> {
         self.seats.iter().filter(|seat| seat.to_remove).map(|seat| seat.member.id.clone()).collect()
     }
 
+    /// The names that the operator gave for removal and that mean nothing here.
+    pub fn strangers<'r>(&self, request: &'r Request<'r>) -> impl Iterator<Item = &'r String> {
+        request.remove_etcd_members.iter().filter(move |name| {
+            !self.seats.is_empty()
+                && !self.seats.iter().any(|seat| seat.member.is_called(name))
+                && !request.control_planes().any(|host| host.name == **name)
+        })
+    }
+
     pub fn member_of(&self, host: &Surveyed) -> Option<&'a Member> {
         self.seats.iter().find(|seat| seat.is_of(host)).map(|seat| seat.member)
     }

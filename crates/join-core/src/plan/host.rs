@@ -1,14 +1,49 @@
 //! The decision for one host. Only an `absent` one joins without the operator's consent.
 
+use std::collections::HashMap;
+
 use super::cluster::{Cluster, Status};
 use super::verdict::{Action, Cause, Grounds, Verdict};
 use super::{Request, Surveyed};
 use crate::distro::Role;
 use crate::membership::{NodeInfo, Operation, State};
 
-pub(super) fn decide(host: &Surveyed, request: &Request<'_>, cluster: &Cluster<'_>) -> Verdict {
+/// The hosts that have or want each Node name.
+pub(super) struct NodeNames<'a>(HashMap<String, Vec<&'a str>>);
+
+impl<'a> NodeNames<'a> {
+    pub fn of(hosts: &'a [Surveyed]) -> Self {
+        let mut claims: HashMap<_, Vec<_>> = HashMap::new();
+        hosts.iter().for_each(|host| claims.entry(Self::name(host)).or_default().push(host.name.as_str()));
+        Self(claims)
+    }
+
+    fn name(host: &Surveyed) -> String {
+        let member = host.info.as_ref().filter(|info| info.state == State::Member);
+        let name = member.and_then(|info| info.node_name.as_ref()).or(host.node_name.as_ref());
+        name.unwrap_or(&host.name).trim().to_ascii_lowercase()
+    }
+
+    /// Hosts of one wave would each find the name free, and then share one Node.
+    fn clash(&self, host: &Surveyed) -> Option<Grounds> {
+        let name = Self::name(host);
+        let rival = self.0.get(&name)?.iter().find(|other| **other != host.name)?;
+        Some(
+            Cause::NameTaken
+                .because(format!("{rival} has or would get the same Node name, {name}"))
+                .with_hint("Give each host a kube_override_hostname of its own."),
+        )
+    }
+}
+
+pub(super) fn decide(
+    host: &Surveyed,
+    request: &Request<'_>,
+    cluster: &Cluster<'_>,
+    names: &NodeNames<'_>,
+) -> Verdict {
     let (action, grounds) =
-        action(host, request, cluster).unwrap_or_else(|refusal| (Action::Refuse, refusal));
+        action(host, request, cluster, names).unwrap_or_else(|refusal| (Action::Refuse, refusal));
     let own_member = cluster.etcd.member_of(host).filter(|_| action == Action::Rejoin);
     Verdict {
         role: host.role,
@@ -19,25 +54,21 @@ pub(super) fn decide(host: &Surveyed, request: &Request<'_>, cluster: &Cluster<'
     }
 }
 
-pub(super) fn role_warning(host: &Surveyed) -> Option<String> {
-    let actual = host.info.as_ref().filter(|info| info.state == State::Member)?.role?;
-    let (name, listed) = (&host.name, host.role);
-    (actual != listed)
-        .then(|| format!("{name} is listed as a {listed} but joined as a {actual}. It keeps that role."))
-}
-
 /// An error is a refusal.
 fn action(
     host: &Surveyed,
     request: &Request<'_>,
     cluster: &Cluster<'_>,
+    names: &NodeNames<'_>,
 ) -> Result<(Action, Grounds), Grounds> {
     if !request.includes(host) {
         return Ok((Action::Skip, Cause::NotInLimit.because("it is left out of this run")));
     }
     let Some(info) = &host.info else {
+        let detail =
+            host.failure.as_ref().map(|failure| format!(" ({})", failure.trim())).unwrap_or_default();
         return Err(Cause::Unreachable
-            .because("it could not be asked")
+            .because(format!("it could not be asked{detail}"))
             .with_hint("Check SSH and become for it."));
     };
     match &cluster.status {
@@ -61,11 +92,16 @@ fn action(
     match &cluster.status {
         _ if action == Action::Keep => {}
         Status::Leaderless(obstacle) => return Err(obstacle.clone()),
-        _ if host.role == Role::ControlPlane && action != Action::ResumeJoin => {
-            let obstacle = cluster.etcd.obstacle_for(host, action == Action::Rejoin);
-            obstacle.or_else(|| cluster.member_unfit_for(host, request)).map_or(Ok(()), Err)?;
+        _ if action == Action::ResumeJoin => {}
+        _ => {
+            let mut obstacle = names.clash(host).or_else(|| cluster.version_skew(request));
+            if host.role == Role::ControlPlane {
+                obstacle = obstacle
+                    .or_else(|| cluster.etcd.obstacle_for(host, action == Action::Rejoin))
+                    .or_else(|| cluster.member_unfit_for(host, request));
+            }
+            obstacle.map_or(Ok(()), Err)?;
         }
-        _ => {}
     }
     Ok((action, grounds))
 }

@@ -1,9 +1,12 @@
 //! One decision for a whole inventory, from what each host said about itself.
 
 mod cluster;
+mod endpoint;
 mod etcd_review;
+mod founding;
 mod host;
 mod verdict;
+mod warnings;
 
 use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroUsize;
@@ -12,11 +15,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::cluster::Cluster;
-pub use self::verdict::{Action, Cause, Verdict};
+pub use self::verdict::{Action, Cause, Grounds, Verdict};
 use crate::distro::{Profile, Role};
 use crate::inventory::{Inventory, InventoryHost};
 use crate::membership::NodeInfo;
 use crate::pki::Pin;
+use crate::values::Version;
 use crate::{Endpoint, Fault, Result};
 
 pub struct Surveyed {
@@ -24,6 +28,10 @@ pub struct Surveyed {
     pub role: Role,
     /// `None` if the host was not asked or did not answer.
     pub info: Option<NodeInfo>,
+    /// Why the question failed, if that is known.
+    pub failure: Option<String>,
+    /// The name that its Node is to have, if that is not `name`.
+    pub node_name: Option<String>,
 }
 
 pub struct Request<'a> {
@@ -33,6 +41,8 @@ pub struct Request<'a> {
     /// The hosts that this run may act on. `None` means all.
     pub limit: Option<HashSet<&'a str>>,
     pub ca_cert_hash: &'a [Pin],
+    /// The release that new hosts get.
+    pub kubernetes_version: Option<Version>,
     pub allow_init: bool,
     /// The hosts that the operator allows to be reset.
     pub rejoin: &'a [String],
@@ -45,6 +55,8 @@ pub struct Request<'a> {
 pub struct Plan {
     /// The live control plane that serves the joins, or the one that founds the cluster.
     pub leader: Option<String>,
+    /// If there is none, why, as a `reason`, a `msg` and a `hint`.
+    pub leaderless: Option<Grounds>,
     /// For each host, its `role`, `state` and `action`, with the `reason`, `msg` and `hint` for that action.
     ///
     /// The actions are `init`, `join`, `keep`, `skip` and `refuse`; `resume_init` and `resume_join`, which complete
@@ -101,6 +113,10 @@ impl Request<'_> {
         self.inventory.control_planes.iter().find(|listed| listed.name.as_ref() == Some(&host.name))
     }
 
+    fn reached_at(&self, host: &Surveyed) -> Option<Endpoint> {
+        Some(self.inventory.reached_at(self.listed(host)?)?.0)
+    }
+
     fn validate(&self) -> Result<()> {
         let mut names = HashSet::new();
         if let Some(repeated) = self.hosts.iter().find(|host| !names.insert(&host.name)) {
@@ -122,8 +138,9 @@ impl Request<'_> {
 pub fn plan(request: &Request<'_>) -> Result<Plan> {
     request.validate()?;
     let cluster = Cluster::assess(request)?;
+    let names = host::NodeNames::of(request.hosts);
     let verdicts: Vec<_> =
-        request.hosts.iter().map(|host| (host, host::decide(host, request, &cluster))).collect();
+        request.hosts.iter().map(|host| (host, host::decide(host, request, &cluster, &names))).collect();
     let waves = |actions: &[Action]| {
         let named = |role| {
             let chosen = verdicts
@@ -138,11 +155,11 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
             .map(<[String]>::to_vec)
             .collect()
     };
-    let endpoint = cluster.endpoint(request)?;
+    let endpoint = endpoint::choose(request, &cluster)?;
     let servers = cluster.servers(request);
     let mut warnings = Vec::from_iter(endpoint.warning);
     warnings.extend(cluster.etcd.warnings());
-    warnings.extend(request.hosts.iter().filter_map(host::role_warning));
+    warnings.extend(warnings::about(&verdicts, request, &cluster));
     let shared_endpoint = request.inventory.shared_endpoint()?;
     let joins = [Role::Worker, Role::ControlPlane].map(|role| {
         let at = |server| request.profile.join_endpoint(role, server);
@@ -154,6 +171,7 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
     Ok(Plan {
         joins: joins.into(),
         leader: cluster.leader.map(|leader| leader.name.clone()),
+        leaderless: cluster.status.obstacle().cloned(),
         join_waves: waves(&[Action::Join, Action::Rejoin, Action::ResumeJoin]),
         repair_waves: if cluster.leader.is_some() { waves(&[Action::Keep]) } else { Vec::new() },
         etcd_removals: cluster.etcd.removals(),

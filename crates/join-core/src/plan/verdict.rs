@@ -40,6 +40,8 @@ pub enum Cause {
     EtcdUnhealthy,
     EtcdPeerAddress,
     SingleControlPlane,
+    VersionSkew,
+    NameTaken,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

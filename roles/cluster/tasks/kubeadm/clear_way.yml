@@ -10,6 +10,7 @@
 - name: Put the endpoint on record
   kubejoin.cluster.kube_cluster_endpoint:
     endpoint: "{{ kubejoin_plan.endpoint }}"
+    mode: "{{ __kubejoin_endpoint_mode }}"
   when: kubejoin_plan.endpoint_ready and __kubejoin_tends_cluster
   delegate_to: "{{ __kubejoin_leader }}"
   run_once: true

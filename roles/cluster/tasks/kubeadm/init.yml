@@ -11,7 +11,9 @@
   vars:
     __kubejoin_host_phases: [certs, kubeconfig, etcd, control-plane, kubelet-start]
     __kubejoin_cluster_phases: [upload-config, mark-control-plane, bootstrap-token, kubelet-finalize, addon]
-    __kubejoin_unused_phases: "{{ ['wait-control-plane', 'upload-certs', 'show-join-command'] + kubeadm_init_phases_skip }}"
+    __kubejoin_unused_phases: >-
+      {{ ['wait-control-plane', 'upload-certs', 'show-join-command']
+         + [kubeadm_init_phases_skip] | flatten | join(' ') | replace(',', ' ') | split }}
     __kubejoin_init: [kubeadm, init, --config, "{{ __kubejoin_init_config }}", --skip-token-print, --skip-phases]
   block:
     - name: Start over
@@ -27,7 +29,7 @@
 
     - name: Note that an init is under way
       ansible.builtin.copy:
-        dest: "{{ __kubejoin_state_dir }}/unfinished"
+        dest: "{{ __kubejoin_unfinished_mark }}"
         content: "init\n"
         mode: "0644"
 

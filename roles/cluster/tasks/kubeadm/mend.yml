@@ -47,6 +47,7 @@
       kubejoin.cluster.wait_node:
         name: "{{ kubejoin_node_info.node_name }}"
         kubeconfig: /etc/kubernetes/kubelet.conf
+        heartbeat: "{{ __kubejoin_restarts_kubelet }}"
         allow_missing_network: true
         timeout: "{{ kubejoin_wait_timeout }}"
       when: not ansible_check_mode

@@ -4,7 +4,7 @@
     path: "{{ item }}"
     endpoint: "{{ kubejoin_plan.endpoint }}"
     servers: "{{ kubejoin_plan.servers }}"
-    mode: "{{ 'always' if kubejoin_mode == 'repair' and kubejoin_plan.endpoint else 'if_unreachable' }}"
+    mode: "{{ __kubejoin_endpoint_mode if kubejoin_mode == 'repair' else 'if_unreachable' }}"
     timeout: "{{ kubejoin_probe_timeout }}"
   loop: "{{ kubejoin_node_info.kubeconfigs }}"
   register: __kubejoin_kubeconfigs

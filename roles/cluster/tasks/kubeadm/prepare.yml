@@ -12,14 +12,15 @@
     path: "{{ item }}"
     state: directory
     mode: go-w
-  loop: ["{{ kubeadm_patches_dir }}", "{{ __kubejoin_state_dir }}"]
+  loop: ["{{ kubeadm_patches_dir }}", "{{ __kubejoin_state_dir }}", "{{ __kubejoin_unfinished_mark | dirname }}"]
 
 - name: Bind the components and their probes to this host's own addresses
   kubejoin.cluster.kube_bind_address:
     kube_apiserver_bind_address: "{{ kube_apiserver_bind_address | default(omit) }}"
     kube_controller_manager_bind_address: "{{ kube_controller_manager_bind_address | default(omit) }}"
     kube_scheduler_bind_address: "{{ kube_scheduler_bind_address | default(omit) }}"
-    kubernetes_version: "{{ kube_version if kubejoin_prepare | bool else omit }}"
+    # A real run asks the kubeadm that will apply the patches.
+    kubernetes_version: "{{ kube_version if ansible_check_mode and kubejoin_prepare | bool else omit }}"
     patches_dir: "{{ kubeadm_patches_dir }}"
   environment:
     PATH: "{{ __kubejoin_path }}"

@@ -7,7 +7,7 @@
 
 - name: Note that a join is under way
   ansible.builtin.copy:
-    dest: "{{ __kubejoin_state_dir }}/unfinished"
+    dest: "{{ __kubejoin_unfinished_mark }}"
     content: "join\n"
     mode: "0644"
 

@@ -97,7 +97,28 @@ fn an_interrupted_init_is_resumed_if_it_can_be_and_reset_only_with_consent() {
 #[test]
 fn an_interrupted_init_is_not_started_over_once_a_worker_has_joined() {
     let run = run([("cp1", unfinished("init", live("cp1"))), ("w1", worker("member"))]).rejoin(&["cp1"]);
-    assert_eq!(run.actions(), "resume_init keep");
+    assert_eq!(run.actions(), "keep keep");
+    assert!(run.plan().leaderless.unwrap().hint.contains("finished by hand"));
+}
+
+#[test]
+fn an_interrupted_init_is_resumed_only_where_no_other_cluster_may_be() {
+    let saw = |server: &str| with(absent(), json!({"cluster_seen_at": server}));
+    let (down, up, vip) = (control_plane("unknown"), live("cp1"), "https://203.0.113.1:6443");
+    for (founder, other, resumes) in [
+        (&down, saw(&url("cp1")), true),
+        (&up, saw(vip), true),
+        (&down, saw(vip), false),
+        (&up, saw(&url("cp2")), false),
+        (&down, UNREACHABLE, false),
+        (&up, worker("unknown"), false),
+    ] {
+        let hosts = run([("cp1", unfinished("init", founder.clone())), ("cp2", absent()), ("w1", other)]);
+        let run = Run { variables: json!({"kube_apiserver_endpoint": vip}), ..hosts };
+        assert_eq!(run.actions() == "resume_init join join", resumes, "{run:?}");
+        assert_eq!(run.plan().leader.is_some(), resumes, "{run:?}");
+        assert_eq!(Run { ca: Some(OURS), ..run }.plan().leader, None);
+    }
 }
 
 #[test]

@@ -90,10 +90,10 @@ fn the_endpoint_is_the_inventorys_or_the_recorded_one_or_else_a_survivor() {
         (&balancer, report(VIP, true), json!([]), VIP, false, Some("not asked")),
         (&json!({}), report(VIP, true), json!([]), VIP, true, None),
         (&json!({}), report(&first, true), json!([]), &first, true, Some("not highly available")),
-        (&json!({}), report(&first, false), json!([]), &survivor, true, Some("not highly available")),
+        (&json!({}), report(&first, false), json!([]), &survivor, true, Some("the endpoint moves")),
     ] {
         let leader = with(live("cp2"), json!({"control_plane_endpoint": recorded, "candidates": candidates}));
-        let run = Run { variables: variables.clone(), ..run([("cp1", UNREACHABLE), ("cp2", leader)]) };
+        let run = Run { variables: variables.clone(), ..run([("cp1", absent()), ("cp2", leader)]) };
         let plan = run.plan();
         assert_eq!((json!(plan.endpoint), plan.endpoint_ready), (json!(endpoint), ready), "{run:?}");
         assert_eq!(plan.warnings.len(), usize::from(warning.is_some()), "{plan:?}");
@@ -113,4 +113,59 @@ fn a_dead_endpoint_that_was_no_control_plane_is_kept_and_a_local_proxy_is_none()
     );
     assert!(balancer.warnings[0].contains("kube_apiserver_endpoint"));
     assert_eq!(recorded("https://localhost:6443", true).endpoint, None);
+}
+
+#[test]
+fn the_endpoint_waits_for_a_control_plane_that_may_only_be_rebooting() {
+    let leader = with(live("cp2"), json!({"control_plane_endpoint": report(&url("cp1"), false)}));
+    for first in [UNREACHABLE, control_plane("member"), control_plane("unknown")] {
+        let plan = run([("cp1", first), ("cp2", leader.clone())]).plan();
+        assert_eq!((json!(plan.endpoint), plan.endpoint_ready), (json!(url("cp1")), false));
+        assert!(plan.warnings[0].contains("If cp1 is gone for good"), "{plan:?}");
+    }
+}
+
+#[test]
+fn the_endpoint_moves_to_where_other_hosts_reach_the_survivor() {
+    let outside = "https://203.0.113.12:6443";
+    let view =
+        json!({"control_plane_endpoint": report(&url("cp1"), false), "candidates": [report(outside, true)]});
+    let listed = json!([{"name": "cp1", "ip": ip("cp1")}, {"name": "cp2", "access_ip": "203.0.113.12"}]);
+    let hosts = run([("cp1", absent()), ("cp2", with(live("cp2"), view))]);
+    assert_eq!(json!(Run { variables: json!({"control_planes": listed}), ..hosts }.plan().endpoint), outside);
+}
+
+#[test]
+fn a_new_host_needs_the_clusters_minor_release() {
+    let beside = |version| {
+        let leader = with(live("cp1"), json!({"kubernetes_version": version}));
+        run([("cp1", leader), ("cp2", absent()), ("w1", absent()), ("w2", worker("member"))])
+    };
+    assert_eq!(beside("v1.34.0").actions(), "keep join join keep");
+    assert_eq!(beside("v1.31.4").actions(), "keep !version_skew !version_skew keep");
+    assert_eq!(beside("v1.31.4").plan().hosts["w1"].grounds.hint, "Set kube_version to v1.31.4.");
+}
+
+#[test]
+fn no_host_joins_under_anothers_node_name() {
+    let renamed = with(worker("member"), json!({"node_name": "w3"}));
+    let run =
+        run([("cp1", live("cp1")), ("w1", absent()), ("W1", absent()), ("w2", renamed), ("w3", absent())]);
+    assert_eq!(run.actions(), "keep !name_taken !name_taken keep !name_taken");
+}
+
+#[test]
+fn what_stops_no_run_is_still_said() {
+    let warnings = |run: Run| run.plan().warnings.concat();
+    let dead = json!({"api_server": {"url": url("cp2"), "usable": false, "msg": "refused"}});
+    let limping = run([("cp1", live("cp1")), ("cp2", with(control_plane("member"), dead))]);
+    assert!(warnings(limping).contains("API server of cp2 is not ready (refused)"));
+
+    let proxied = with(live("cp1"), json!({"kube_proxy_server": "https://127.0.0.1:6443"}));
+    assert!(warnings(run([("cp1", proxied.clone()), ("w1", absent())])).contains("local proxy"));
+    assert_eq!(warnings(run([("cp1", proxied), ("w1", worker("member"))])), "");
+
+    let healthy = run([("cp1", with_etcd("cp1", &[("cp1", "up")]))]);
+    assert!(warnings(healthy.clone().remove(&["pc1"])).contains("names pc1"));
+    assert_eq!(warnings(healthy.remove(&["cp1"])), "");
 }

@@ -64,6 +64,8 @@ impl Run {
             name: name.to_string(),
             role: if name.starts_with("cp") { Role::ControlPlane } else { Role::Worker },
             info: from_json(info.clone()),
+            failure: None,
+            node_name: None,
         };
         let hosts: Vec<_> = self.hosts.iter().map(surveyed).collect();
         let control_planes = hosts.iter().filter(|host| host.role == Role::ControlPlane);
@@ -76,6 +78,7 @@ impl Run {
             inventory: &from_json(with(json!({"control_planes": listed}), self.variables.clone())),
             limit: self.limit.as_ref().map(|names| names.iter().copied().collect()),
             ca_cert_hash: self.ca.map(|ca| parsed(&pin(ca))).as_slice(),
+            kubernetes_version: Some(parsed("1.34.3")),
             allow_init: self.allow_init,
             rejoin: &owned(&self.rejoin),
             remove_etcd_members: &owned(&self.remove),

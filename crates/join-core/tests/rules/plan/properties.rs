@@ -43,12 +43,13 @@ proptest! {
     #[test]
     fn nothing_is_founded_beside_a_host_that_may_be_a_member(run in any_run()) {
         let plan = run.plan();
-        let founds = |name: &&str| matches!(plan.hosts[*name].action, Action::Init | Action::Reinit);
+        let founds = |name: &&str| matches!(plan.hosts[*name].action, Action::Init | Action::Reinit | Action::ResumeInit);
         prop_assert!(NAMES.into_iter().filter(founds).count() <= 1);
         if let Some(founder) = NAMES.into_iter().find(founds) {
             for (name, info) in &run.hosts {
                 let never_worked = info["state"] == "partial" || info["unfinished"] == "init";
-                prop_assert!(info["state"] == "absent" || (never_worked && run.rejoin.contains(name)), "{name}");
+                let resumed = plan.hosts[*name].action == Action::ResumeInit;
+                prop_assert!(info["state"] == "absent" || resumed || (never_worked && run.rejoin.contains(name)), "{name}");
                 prop_assert!(*name == founder || info["state"] != "member", "{name} is a member");
                 prop_assert_ne!(plan.hosts[*name].action, Action::Skip);
             }
