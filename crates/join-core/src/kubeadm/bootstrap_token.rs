@@ -44,6 +44,13 @@ impl BootstrapToken {
         ))
     }
 
+    /// `None` unless the text is a whole token.
+    pub fn parse(text: &str) -> Option<Self> {
+        Self::id_of(&text.to_owned().into()).ok()?;
+        let (id, secret) = text.trim().split_once('.')?;
+        Some(Self { id: id.to_owned(), secret: secret.to_owned().into() })
+    }
+
     pub fn from_secret(object: &Value) -> Option<Self> {
         let field = |name: &str| base64::decode_text(object["data"][name].as_str()?);
         Some(Self { id: field("token-id")?, secret: field("token-secret")?.into() })

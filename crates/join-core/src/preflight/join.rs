@@ -2,7 +2,6 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::distro::{Distribution, Family, KUBEADM, Profile, Role, supervised};
 use crate::kubeadm::bootstrap_token::BootstrapToken;
@@ -10,7 +9,7 @@ use crate::kubeconfig::Material;
 use crate::pki::{CaBundle, Pin};
 use crate::token::supervisor::SupervisorToken;
 use crate::token::{JoinToken, Probe};
-use crate::{Address, Endpoint, Fault, Result, Secret, base64, yaml};
+use crate::{Address, Endpoint, Fault, Result, Secret, yaml};
 
 pub const READYZ: &str = "/readyz";
 /// Without a token it answers 401. With one, it would hand out the cluster's private keys.
@@ -147,7 +146,7 @@ impl Join {
 fn read_token(text: &Secret, given: &mut Given<'_>) -> Result<(Option<JoinToken>, Option<Pass>)> {
     let source = text.expose().trim_start_matches('\u{feff}');
     let is_kubeadm = given.distribution.is_none_or(|it| it.profile().family == Family::Kubeadm);
-    if let Some(bare) = bootstrap_token(source).filter(|_| is_kubeadm) {
+    if let Some(bare) = BootstrapToken::parse(source).filter(|_| is_kubeadm) {
         return Ok((None, Some(Pass::Bootstrap(bare))));
     }
     let token = JoinToken::parse_for(source, given.distribution, given.server).map_err(|fault| {
@@ -179,17 +178,10 @@ fn read_token(text: &Secret, given: &mut Given<'_>) -> Result<(Option<JoinToken>
 fn discovery_token(source: &str) -> Option<BootstrapToken> {
     let documents = yaml::parse(source).unwrap_or_default();
     if let Some((_, configuration)) = yaml::find_kind(&documents, "JoinConfiguration") {
-        return bootstrap_token(yaml::text(&configuration["discovery"]["bootstrapToken"]["token"])?);
+        return BootstrapToken::parse(yaml::text(&configuration["discovery"]["bootstrapToken"]["token"])?);
     }
     let is_gap = |character: char| character.is_whitespace() || "=\"'\\".contains(character);
     let words: Vec<_> = source.split(is_gap).filter(|word| !word.is_empty()).collect();
     let value_of = |flag| words.windows(2).find(|pair| pair[0] == flag).map(|pair| pair[1]);
-    bootstrap_token(value_of("--discovery-token").or(value_of("--token"))?)
-}
-
-fn bootstrap_token(text: &str) -> Option<BootstrapToken> {
-    let (id, secret) = text.trim().split_once('.')?;
-    BootstrapToken::id_of(&text.to_owned().into()).ok()?;
-    let data = json!({"token-id": base64::encode(id), "token-secret": base64::encode(secret)});
-    BootstrapToken::from_secret(&json!({"data": data}))
+    BootstrapToken::parse(value_of("--discovery-token").or(value_of("--token"))?)
 }

@@ -55,7 +55,7 @@ pub struct Row {
     /// Its state, if it was asked.
     pub state: Option<String>,
     /// What a run would do. Offline, what it would do with blank hosts.
-    pub action: String,
+    pub action: Action,
     /// The `host:port` that it would join through.
     pub address: Option<String>,
     /// Why that address, or why none.
@@ -161,12 +161,12 @@ impl Review<'_> {
             }
             _ => {}
         }
-        let if_blank = || if founds { "init" } else { "join" }.to_owned();
+        let if_blank = if founds { Action::Init } else { Action::Join };
         let row = Row {
             host: subject.name().to_owned(),
             role: subject.role,
             state: planned.and_then(|planned| planned.state.clone()),
-            action: planned.map_or_else(if_blank, |planned| planned.action.clone()),
+            action: planned.map_or(if_blank, |planned| planned.action),
             address,
             why,
         };

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
-use serde_json::json;
 
 use super::Severity;
 use crate::Endpoint;
@@ -19,7 +18,7 @@ pub struct PlanResult {
 #[derive(Debug, Deserialize)]
 pub(super) struct Planned {
     pub state: Option<String>,
-    pub action: String,
+    pub action: Action,
     pub reason: String,
     pub msg: String,
     pub hint: String,
@@ -27,7 +26,7 @@ pub(super) struct Planned {
 
 impl Planned {
     pub fn is(&self, actions: &[Action]) -> bool {
-        actions.iter().any(|action| json!(action) == *self.action)
+        actions.contains(&self.action)
     }
 }
 

@@ -1,5 +1,7 @@
 //! A report as lines of text.
 
+use serde_json::json;
+
 use super::Severity;
 use super::report::{Entry, Row};
 use crate::values::listed;
@@ -36,7 +38,15 @@ fn table(rows: &[Row], offline: bool) -> Vec<String> {
     let cells = |row: &Row| {
         let state = row.state.as_deref().unwrap_or(if offline { "not asked" } else { "-" });
         let address = row.address.as_deref().unwrap_or("-");
-        [&row.host, &row.role.to_string(), state, &row.action, address, &row.why].map(str::to_owned)
+        [
+            &row.host,
+            &row.role.to_string(),
+            state,
+            json!(row.action).as_str().unwrap_or_default(),
+            address,
+            &row.why,
+        ]
+        .map(str::to_owned)
     };
     let grid: Vec<_> = [header].into_iter().chain(rows.iter().map(cells)).collect();
     let widths: [usize; 6] = std::array::from_fn(|column| {
