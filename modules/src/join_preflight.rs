@@ -1,10 +1,12 @@
 use ansible_module::{Doc, Module, NoFragment, Task};
 use anyhow::Context;
 use join_core::distro::{Distribution, Role};
+use join_core::endpoint::distinct;
 use join_core::kubeadm::configuration::node_name;
 use join_core::pki::Pin;
 use join_core::preflight::join::{Discovery, Given, Join};
 use join_core::preflight::{Finding, Severity, Topic, verdict};
+use join_core::selection::CandidateReport;
 use join_core::{Address, Endpoint, Fault, FilePath, Result, Secret, Timeout};
 use join_host::files;
 use join_host::kubeconfig::KubeconfigFile;
@@ -12,7 +14,7 @@ use join_host::preflight::{self, Operator};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::support::refuse_wildcards;
+use crate::support::{endpoints, refuse_wildcards};
 
 pub struct JoinPreflight;
 
@@ -22,6 +24,9 @@ pub struct Options {
     distribution: Option<Distribution>,
     /// The address to join through. By default the token's, or else the kubeconfig's.
     server: Option<Address>,
+    /// Replacements for it, in order, as in `join_token_rewrite`. The path through the first usable server is walked.
+    #[serde(default)]
+    servers: Vec<Address>,
     /// A bootstrap token, or anything that `join_token_rewrite` takes.
     token: Option<Secret>,
     /// The cluster's CA, as a path or PEM text.
@@ -51,6 +56,8 @@ pub struct Output {
     passed: Vec<Topic>,
     /// The server that was asked, as a URL.
     server: Endpoint,
+    /// With `servers`, every address that was considered, in order.
+    candidates: Vec<CandidateReport>,
     /// The distribution whose path was walked.
     distribution: Distribution,
     /// Whether the server was verified against the cluster's CA.
@@ -80,6 +87,7 @@ impl Module for JoinPreflight {
     fn run(options: Options, _: NoFragment, task: &mut Task) -> anyhow::Result<Output> {
         let deadline = options.timeout.into();
         refuse_wildcards("server", &options.server)?;
+        refuse_wildcards("servers", &options.servers)?;
         let kubeconfig = options
             .kubeconfig
             .as_deref()
@@ -104,9 +112,15 @@ impl Module for JoinPreflight {
                 .transpose()
                 .context("option `node_name`")?,
         });
-        let join = join.map_err(|fault| {
-            fault.clone().with_detail("findings", [Finding::new(Topic::Input, Severity::Error, fault)])
-        })?;
+        let mut join = join.map_err(|fault| sole_finding(Topic::Input, fault))?;
+        let mut candidates = Vec::new();
+        if !options.servers.is_empty() {
+            let others = endpoints(&options.servers, join.server.port);
+            let servers = distinct([join.server.clone()].into_iter().chain(others));
+            let trials = preflight::try_servers(&join, servers, deadline)?;
+            join.server = trials.winner().map_err(|fault| sole_finding(Topic::Connection, fault))?.0.clone();
+            candidates = trials.reports();
+        }
         let seen = preflight::walk(&join, operator.as_ref(), deadline)?;
         let verdict::Verdict { findings, passed, verified } =
             verdict::judge(&join, &seen, &preflight::proxy_settings());
@@ -117,6 +131,7 @@ impl Module for JoinPreflight {
             findings,
             passed,
             server: join.server,
+            candidates,
             distribution: join.profile.distribution,
             verified,
         };
@@ -136,10 +151,16 @@ impl Output {
                 .with_detail("findings", &self.findings)
                 .with_detail("passed", &self.passed)
                 .with_detail("server", &self.server)
+                .with_detail("candidates", &self.candidates)
                 .with_detail("distribution", self.distribution)
                 .with_detail("verified", self.verified),
         )
     }
+}
+
+/// A failure that leaves no path to walk.
+fn sole_finding(check: Topic, fault: Fault) -> Fault {
+    fault.clone().with_detail("findings", [Finding::new(check, Severity::Error, fault)])
 }
 
 /// `None` for a kubeconfig with no credential.

@@ -1,6 +1,6 @@
 use ansible_module::{Doc, Module, NoFragment, Task};
 use join_core::discovery::Source;
-use join_core::distro::Role;
+use join_core::distro::{Distribution, KUBEADM, Role};
 use join_core::inventory::{Inventory, InventoryHost};
 use join_core::preflight::report::{Report, Subject};
 use join_core::{Fault, Result};
@@ -25,6 +25,8 @@ pub struct Options {
     _worker_group: Option<String>,
     /// The result of `kube_cluster_plan`. Without it, the report rests on the inventory alone.
     plan: Option<Map<String, Value>>,
+    /// The cluster's distribution, which decides the port of each join. By default `kubeadm`.
+    distribution: Option<Distribution>,
     /// What comes first when there is a shared endpoint, as in `kube_discovery_address`.
     #[serde(default)]
     prefer: Source,
@@ -38,9 +40,7 @@ struct HostOption {
     /// Its name and addresses.
     host: InventoryHost,
     /// The cluster's variables as this host sees them.
-    #[serde(default)]
-    #[schemars(!default)]
-    inventory: Inventory,
+    inventory: Option<Inventory>,
     /// Its `kube_discovery_address` result. A playbook takes it from `kubejoin_discovery`.
     discovery: Option<Map<String, Value>>,
     /// Its `join_preflight` result. A playbook takes it from `kubejoin_preflight`.
@@ -77,7 +77,8 @@ impl Module for KubeClusterReport {
     fn run(options: Options, _: NoFragment, _: &mut Task) -> anyhow::Result<Output> {
         let subjects = options.hosts.into_iter().map(HostOption::into_subject).collect::<Result<Vec<_>>>()?;
         let plan = options.plan.map(|plan| read(plan, "option `plan`")).transpose()?;
-        let report = Report::new(&subjects, plan.as_ref(), options.prefer)?;
+        let profile = options.distribution.map_or(&KUBEADM, Distribution::profile);
+        let report = Report::new(&subjects, plan.as_ref(), profile, options.prefer)?;
         Ok(Output { lines: report.lines(), report })
     }
 }
@@ -89,10 +90,11 @@ impl HostOption {
         let result = |given: Option<_>| read(given.unwrap_or_default(), &format!("a result of {name}"));
         Ok(Subject {
             discovery: result(self.discovery)?,
-            checks: vec![result(self.preflight)?, result(self.vacancy)?],
+            preflight: result(self.preflight)?,
+            vacancy: result(self.vacancy)?,
             role: self.role,
             host: self.host,
-            inventory: self.inventory,
+            inventory: self.inventory.unwrap_or_default(),
         })
     }
 }

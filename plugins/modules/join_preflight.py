@@ -33,6 +33,11 @@ options:
     type: str
     description:
     - The address to join through. By default the token's, or else the kubeconfig's.
+  servers:
+    type: list
+    elements: str
+    description:
+    - Replacements for it, in order, as in C(join_token_rewrite). The path through the first usable server is walked.
   token:
     type: str
     description:
@@ -131,6 +136,37 @@ server:
   returned: success
   description:
   - The server that was asked, as a URL.
+candidates:
+  type: list
+  returned: success
+  description:
+  - With C(servers), every address that was considered, in order.
+  contains:
+    url:
+      type: str
+      returned: success
+      description:
+      - Its URL.
+    usable:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether it can be used. Absent if it was not tried, or not waited for.
+    reason:
+      type: str
+      returned: when it applies
+      description:
+      - Why it cannot be used.
+    msg:
+      type: str
+      returned: when it applies
+      description:
+      - What was seen.
+    failed_checks:
+      type: list
+      returned: when it applies
+      description:
+      - With C(not_ready), the server's failing checks.
 distribution:
   type: str
   returned: success
@@ -157,6 +193,11 @@ ARGUMENT_SPEC = r"""
   },
   "server": {
     "type": "str",
+    "no_log": false
+  },
+  "servers": {
+    "type": "list",
+    "elements": "str",
     "no_log": false
   },
   "token": {

@@ -263,6 +263,27 @@ etcd_removals:
   returned: success
   description:
   - The IDs of the etcd members to remove before any join.
+etcd_troubles:
+  type: list
+  returned: success
+  description:
+  - Each other member of etcd that is no healthy voter, as a C(reason), a C(msg) and a C(hint).
+  contains:
+    reason:
+      type: str
+      returned: success
+      description:
+      - The stable reasons for an action. C(docs/reasons.md) explains each.
+    msg:
+      type: str
+      returned: success
+      description:
+      - ''
+    hint:
+      type: str
+      returned: success
+      description:
+      - What the operator can do. Empty unless the host is refused.
 etcd_not_checked:
   type: str
   returned: when it applies

@@ -79,7 +79,6 @@ options:
             - The port that its API server listens on.
       inventory:
         type: dict
-        required: true
         description:
         - The cluster's variables as this host sees them.
         suboptions:
@@ -210,6 +209,15 @@ options:
     type: dict
     description:
     - The result of C(kube_cluster_plan). Without it, the report rests on the inventory alone.
+  distribution:
+    type: str
+    choices:
+    - kubeadm
+    - k0s
+    - k3s
+    - rke2
+    description:
+    - The cluster's distribution, which decides the port of each join. By default C(kubeadm).
   prefer:
     type: str
     default: load_balancer
@@ -323,7 +331,7 @@ report:
           type: list
           returned: success
           description:
-          - The hosts that it concerns.
+          - The hosts that it concerns. Empty if it concerns the cluster.
 lines:
   type: list
   returned: success
@@ -349,6 +357,16 @@ ARGUMENT_SPEC = r"""
   },
   "plan": {
     "type": "dict",
+    "no_log": false
+  },
+  "distribution": {
+    "type": "str",
+    "choices": [
+      "kubeadm",
+      "k0s",
+      "k3s",
+      "rke2"
+    ],
     "no_log": false
   },
   "prefer": {

@@ -30,7 +30,7 @@ def test_it_writes_once_privately_and_shows_no_secret(tmp_path, options):
     assert {path.stat().st_mode & 0o777 for path in tmp_path.rglob("*") if path.is_file()} == {0o600}
 
 
-@pytest.mark.parametrize("password", ["0123", "no", "a: 'b' #c", "1_000"])
+@pytest.mark.parametrize("password", ["0123", "no", "a: 'b' #c", "1_000", "+a*b/c="])
 def test_a_k3s_server_inherits_and_its_passwords_stay_text(tmp_path, password):
     settings = "{cluster-cidr: 203.0.113.0/25, tls-san: lb, disable: traefik}"
     options = {"settings": settings, "agent_token": password, "overrides": {"disable": ["servicelb"]}}

@@ -6,9 +6,18 @@ from email.utils import formatdate
 
 import pytest
 from support import pki
-from support.cluster import eventually
-from support.discovery import NODES, SECRET, allow_discovery, create_token, findings, not_checked, preflight
-from support.program import assert_has, fail, succeed
+from support.cluster import eventually, programs
+from support.discovery import (
+    NO_PROXY,
+    NODES,
+    SECRET,
+    allow_discovery,
+    create_token,
+    findings,
+    not_checked,
+    preflight,
+)
+from support.program import ROOT, assert_has, execute, fail, succeed
 from support.servers import FAILED_CHECKS, NOT_READY, authority_of, dead_url
 
 OTHER_CA = pki.authority()
@@ -88,6 +97,27 @@ def test_cluster_info_names_a_dead_server(cluster, join, discovery, severity):
     result = preflight(**join, discovery=discovery)
     assert findings(result) == {"cluster_info_unreachable": severity}
     assert dead in result["findings"][0]["msg"]
+
+
+def test_a_real_kubeadm_does_go_on_to_that_dead_server(cluster, join, tmp_path):
+    record(cluster, dead := dead_url())
+    discovery = {
+        "apiServerEndpoint": authority_of(cluster.url),
+        "token": join["token"],
+        "caCertHashes": [cluster.ca.pin],
+    }
+    configuration = {
+        "apiVersion": "kubeadm.k8s.io/v1beta4",
+        "kind": "JoinConfiguration",
+        "discovery": {"bootstrapToken": discovery},
+        "nodeRegistration": {"criSocket": f"unix://{tmp_path}/none", "ignorePreflightErrors": ["all"]},
+        "timeouts": {"kubernetesAPICall": "1s"},
+    }
+    (path := tmp_path / "join.yaml").write_text(json.dumps(configuration))
+    assert findings(preflight(token=path.read_text())) == {"cluster_info_unreachable": "error"}
+    kubeadm = execute(programs() / "kubeadm", "join", "phase", "preflight", "--config", path, env=NO_PROXY)
+    assert kubeadm.returncode == 1
+    assert f"{dead}/api/v1/namespaces/kube-system/configmaps/kubeadm-config" in kubeadm.stderr
 
 
 def test_a_silent_second_hop_leaves_time_for_the_other_checks(cluster, join, servers):
@@ -258,6 +288,22 @@ def test_a_proxy_is_reported_and_neither_used_nor_given_away(servers):
     assert findings(result) == {"refused": "error", "proxied": "warning"}
     assert proxy.connections == 0
     assert "proxy" in preflight(server="198.51.100.11", env=env | {"no_proxy": "198.51.100.0/24"})["passed"]
+
+
+def test_the_proxy_cases_are_what_a_real_kubernetes_client_does(servers):
+    def is_proxied(case):
+        proxy = servers.tcp(lambda _, connection: connection.sendall(b"HTTP/1.1 403 Forbidden\r\n\r\n"))
+        env = NO_PROXY | {"https_proxy": authority_of(proxy), "no_proxy": case["no_proxy"]}
+        client = [programs() / "kubectl", "--kubeconfig=/dev/null", "--token=none"]
+        execute(*client, f"--server=https://{case['server']}", "get", "--raw=/readyz", env=env)
+        return proxy.connections > 0
+
+    cases = json.loads((ROOT / "tests/cases/proxy.json").read_text())
+    assert [case for case in cases if is_proxied(case) != case["proxied"]] == []
+
+
+def test_a_used_token_file_is_not_called_corrupt():
+    assert "its token was used" in preflight(token="# used by k0sctl\n")["msg"]
 
 
 @pytest.mark.parametrize("text", ["abcdef.too-short", "# used by k0sctl\n", "H4sIAAAA"])

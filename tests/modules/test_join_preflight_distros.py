@@ -7,7 +7,8 @@ import hashlib
 import pytest
 from support import pki
 from support.discovery import NODES, SECRET, create_token, findings, not_checked, preflight
-from support.program import assert_has
+from support.program import assert_has, reasons
+from support.servers import dead_url
 
 OTHER_CA = pki.authority()
 SERVER_PASSWORD = f"+a*b/c={SECRET}:x"
@@ -55,6 +56,7 @@ def test_a_k0s_token_at_the_other_roles_port(servers, cluster, guarded_url):
 def test_a_k0s_token_of_the_other_role(servers, ca):
     result = preflight(token=k0s_token(join_api(servers), ca, "controller"), role="worker")
     assert findings(result) == {"wrong_role": "error"}
+    assert all(role in result["msg"] for role in ("worker", "control_plane"))
 
 
 def supervisor(servers, program="k3s", *, ready=True, **details):
@@ -140,6 +142,19 @@ def test_rke2_joins_on_9345_by_default(servers, ca):
     token = f"K10{ca_hash(ca)}::node:{AGENT_PASSWORD}"
     result = preflight(distribution="rke2", server="127.0.0.1", token=token)
     assert (result["server"], not_checked(result)) == ("https://127.0.0.1:9345", ["node_name"])
+
+
+def test_the_path_through_the_first_usable_server_is_walked(servers, ca):
+    others = [servers.broken("not_ready"), servers.foreign((401, "")), servers.https(), join_api(servers)]
+    token = k0s_token(dead_url(), ca, "controller")
+    result = preflight(token=token, servers=others[:2] + others[3:])
+    assert_has(result, server=others[3].url, verified=True)
+    assert reasons(result["candidates"]) == ["refused", "not_ready", "wrong_ca", None]
+    assert findings(result) == {}
+
+    result = preflight(distribution="k3s", server=others[2], servers=others[0], ca_cert=ca.pem)
+    assert findings(result) == {"no_server": "error"}
+    assert reasons(result["candidates"]) == ["wrong_port", "not_ready"]
 
 
 def test_rke2_given_the_api_servers_port(cluster, guarded_url):

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from support import pki
+from support.cluster import client_context, request
 from support.program import assert_has, snapshot, succeed
 from support.servers import dead_url
 
@@ -61,6 +62,13 @@ def test_member(tmp_path, cluster, status):
     result = survey(join(tmp_path, cluster.url, cluster.ca), ca_cert_hash=cluster.ca.pin)
     assert_has(result, state="member", node_name="worker-1", role="worker", ready=status == "True")
     assert_has(result, server=cluster.url, server_reachable=True, ca_cert_hash=[cluster.ca.pin])
+
+
+@pytest.mark.usefixtures("node")
+def test_a_kubelet_that_may_not_list_nodes_is_a_member(tmp_path, cluster):
+    both = str(join(tmp_path, cluster.url, cluster.ca) / "kubelet-client-current.pem")
+    assert request(client_context(cluster.ca, (both, both)), "GET", cluster.url + NODES)[0] == 403
+    assert survey(tmp_path)["state"] == "member"
 
 
 def test_orphaned(tmp_path, cluster):

@@ -1,6 +1,10 @@
-"""What `kubeadm init` sets up for joins, and calls of join_preflight."""
+"""What `kubeadm init` sets up for joins, and what the checks of a join share."""
 
+import contextlib
 import json
+import os
+import shutil
+import subprocess
 
 from support.cluster import PUBLIC_CONFIG_MAPS, SYSTEM, client_context, eventually, request
 from support.program import call
@@ -69,3 +73,14 @@ def not_checked(result):
     return [
         it["check"] for it in result["findings"] if (it["reason"], it["severity"]) == ("not_checked", "info")
     ]
+
+
+@contextlib.contextmanager
+def own_address(address):
+    """Put an address that is no loopback address on the namespace's only interface."""
+    ip = shutil.which("ip", path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
+    subprocess.run([ip, "address", "add", address, "dev", "lo"], check=True)
+    try:
+        yield address
+    finally:
+        subprocess.run([ip, "address", "delete", f"{address}/32", "dev", "lo"], check=True)

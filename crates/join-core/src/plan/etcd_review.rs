@@ -107,9 +107,9 @@ impl<'a> EtcdReview<'a> {
         troubled.min_by_key(|seat| !seat.is_of(host)).map(Seat::trouble)
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
+    pub fn troubles(&self) -> Vec<Grounds> {
         let troubled = self.seats.iter().filter(|seat| !seat.to_remove && !seat.member.is_healthy_voter());
-        troubled.map(Seat::trouble).map(|trouble| format!("{}. {}", trouble.msg, trouble.hint))
+        troubled.map(Seat::trouble).collect()
     }
 }
 

@@ -68,6 +68,8 @@ pub struct Plan {
     pub repair_waves: Vec<Vec<String>>,
     /// The IDs of the etcd members to remove before any join.
     pub etcd_removals: Vec<String>,
+    /// Each other member of etcd that is no healthy voter, as a `reason`, a `msg` and a `hint`.
+    pub etcd_troubles: Vec<Grounds>,
     /// Why etcd's members were not checked, if they were not.
     pub etcd_not_checked: Option<String>,
     /// The endpoint that the running cluster should use.
@@ -158,7 +160,8 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
     let endpoint = endpoint::choose(request, &cluster)?;
     let servers = cluster.servers(request);
     let mut warnings = Vec::from_iter(endpoint.warning);
-    warnings.extend(cluster.etcd.warnings());
+    let etcd_troubles = cluster.etcd.troubles();
+    warnings.extend(etcd_troubles.iter().map(|trouble| format!("{}. {}", trouble.msg, trouble.hint)));
     warnings.extend(warnings::about(&verdicts, request, &cluster));
     let shared_endpoint = request.inventory.shared_endpoint()?;
     let joins = [Role::Worker, Role::ControlPlane].map(|role| {
@@ -175,6 +178,7 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
         join_waves: waves(&[Action::Join, Action::Rejoin, Action::ResumeJoin]),
         repair_waves: if cluster.leader.is_some() { waves(&[Action::Keep]) } else { Vec::new() },
         etcd_removals: cluster.etcd.removals(),
+        etcd_troubles,
         etcd_not_checked: cluster.etcd.not_checked.clone(),
         endpoint: endpoint.url,
         endpoint_ready: endpoint.ready,

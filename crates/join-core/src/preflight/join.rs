@@ -4,12 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::distro::{Distribution, Family, KUBEADM, Profile, Role, supervised};
+use crate::health::{Answer, Check};
 use crate::kubeadm::bootstrap_token::BootstrapToken;
 use crate::kubeconfig::Material;
 use crate::pki::{CaBundle, Pin};
 use crate::token::supervisor::SupervisorToken;
 use crate::token::{JoinToken, Probe};
-use crate::{Address, Endpoint, Fault, Result, Secret, yaml};
+use crate::{Address, Endpoint, Fault, Reason, Result, Secret, yaml};
 
 pub const READYZ: &str = "/readyz";
 /// Without a token it answers 401. With one, it would hand out the cluster's private keys.
@@ -31,6 +32,38 @@ pub enum Gate {
     ApiServer,
     JoinApi,
     Supervisor,
+}
+
+impl Gate {
+    /// The first request, which needs no credential.
+    pub fn greeting_path(self) -> &'static str {
+        match self {
+            Self::ClusterInfo(_) | Self::ApiServer => READYZ,
+            Self::JoinApi => JOIN_API_PATH,
+            Self::Supervisor => supervised::CA_PATH,
+        }
+    }
+
+    /// Whether the greeting was answered by something that does not take this kind of join.
+    pub fn is_other_service(self, greeting: &Answer) -> bool {
+        match self {
+            _ if greeting.status >= 500 || greeting.status == 429 => false,
+            Self::ClusterInfo(_) | Self::ApiServer => matches!(greeting.status, 300..=400 | 404),
+            Self::JoinApi => greeting.is_from_api_server() || !matches!(greeting.status, 200 | 401 | 404),
+            Self::Supervisor => CaBundle::from_pem(&greeting.body).is_err(),
+        }
+    }
+
+    /// Fails on a server that a join would pass over for another.
+    pub fn expect_open(self, greeting: &Answer) -> Result<()> {
+        match greeting.status {
+            429 | 500.. => Check::ok_at(self.greeting_path()).judge(greeting).map(drop),
+            _ if self.is_other_service(greeting) => {
+                Err(Fault::new(Reason::WrongPort, "it is another service"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -93,8 +126,7 @@ impl Join {
                 server.or_port(token.as_ref().map_or(usual_port, |token| token.server.port))
             }
             (None, Some(token), _) => token.server.clone(),
-            (None, None, Some(server)) if usual_port == profile.api_port => server.clone(),
-            (None, None, Some(server)) => Endpoint::new(server.host.clone(), usual_port),
+            (None, None, Some(server)) => profile.join_endpoint(role.unwrap_or(Role::Worker), server),
             (None, None, None) => {
                 let missing = "option `server` is required, unless `token` or `kubeconfig` names one";
                 return Err(token_fault.unwrap_or_else(|| Fault::invalid_argument(missing)));
@@ -108,15 +140,6 @@ impl Join {
         };
         let Given { cas, pins, node_name, .. } = given;
         Ok(Self { profile, role, server, gate, pass, cas, pins, node_name, token_fault })
-    }
-
-    /// The first request, which needs no credential.
-    pub fn greeting_path(&self) -> &'static str {
-        match self.gate {
-            Gate::ClusterInfo(_) | Gate::ApiServer => READYZ,
-            Gate::JoinApi => JOIN_API_PATH,
-            Gate::Supervisor => supervised::CA_PATH,
-        }
     }
 
     /// The request that shows whether the server is ready and takes a credential.

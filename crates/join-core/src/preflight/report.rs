@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::results::{PlanResult, Planned, Remark, TaskResult};
-use super::{Severity, layout, table};
+use super::{Severity, Topic, layout, table};
 use crate::discovery::{self, Candidate, Source};
-use crate::distro::Role;
+use crate::distro::{Profile, Role};
 use crate::inventory::{Inventory, InventoryHost};
 use crate::plan::Action;
-use crate::{Fault, Reason, Result};
+use crate::values::listed;
+use crate::{Endpoint, Fault, Reason, Result};
 
 const FOUNDING: [Action; 3] = [Action::Init, Action::Reinit, Action::ResumeInit];
 const JOINING: [Action; 3] = [Action::Join, Action::Rejoin, Action::ResumeJoin];
@@ -23,12 +24,18 @@ pub struct Subject {
     /// The cluster's variables as this host sees them, without the control planes.
     pub inventory: Inventory,
     pub discovery: TaskResult,
-    pub checks: Vec<TaskResult>,
+    pub preflight: TaskResult,
+    pub vacancy: TaskResult,
 }
 
 impl Subject {
     pub(super) fn name(&self) -> &str {
         self.host.name.as_deref().unwrap_or_default()
+    }
+
+    /// The result that chose its server.
+    fn probe(&self) -> Option<&TaskResult> {
+        [&self.discovery, &self.preflight].into_iter().find(|result| result.has_probed())
     }
 }
 
@@ -72,13 +79,18 @@ pub struct Entry {
     pub msg: String,
     /// What to do about it.
     pub hint: String,
-    /// The hosts that it concerns.
+    /// The hosts that it concerns. Empty if it concerns the cluster.
     pub hosts: Vec<String>,
 }
 
 impl Report {
     /// With no plan, the report is made offline.
-    pub fn new(subjects: &[Subject], plan: Option<&PlanResult>, prefer: Source) -> Result<Self> {
+    pub fn new(
+        subjects: &[Subject],
+        plan: Option<&PlanResult>,
+        profile: &Profile,
+        prefer: Source,
+    ) -> Result<Self> {
         let control_planes = subjects.iter().filter(|subject| subject.role == Role::ControlPlane);
         let first = control_planes.clone().next().ok_or_else(|| {
             Fault::invalid_argument("option `hosts` has no control plane")
@@ -88,13 +100,14 @@ impl Report {
         let inventory = Inventory { control_planes, ..first.inventory.clone() };
         let mut findings = Findings::default();
         for (flaw, names) in layout::flaws(subjects, &inventory) {
-            names.iter().for_each(|name| findings.add(name, remark(Severity::Error, flaw.clone())));
+            findings.add(&names, remark(Severity::Error, flaw));
         }
         let review = Review {
             founder: inventory.ordered_control_planes()?[0].name.as_deref(),
             control_planes: &inventory.control_planes,
             layout_is_flawed: !findings.entries.is_empty(),
             is_new_cluster: plan.is_some_and(|plan| plan.hosts.values().any(|planned| planned.is(&FOUNDING))),
+            profile,
             prefer,
         };
         let mut hosts = Vec::new();
@@ -102,10 +115,15 @@ impl Report {
             let unplanned = || Fault::invalid_argument(format!("option `plan` lacks {}", subject.name()));
             let planned =
                 plan.map(|plan| plan.hosts.get(subject.name()).ok_or_else(unplanned)).transpose()?;
-            let (row, remarks) = review.host(subject, planned);
+            let (row, mut remarks) = review.host(subject, planned);
+            // With no leader, a run fails on the members too.
+            let leaderless =
+                plan.and_then(|plan| plan.leaderless.as_ref()).filter(|_| row.action == Action::Keep);
+            remarks.extend(leaderless.map(|grounds| grounds.remark(Severity::Error)));
             hosts.push(row);
-            remarks.into_iter().for_each(|remark| findings.add(subject.name(), remark));
+            remarks.into_iter().for_each(|remark| findings.add(&[subject.name()], remark));
         }
+        plan.into_iter().flat_map(PlanResult::warnings).for_each(|remark| findings.add(&[], remark));
         let mut findings = findings.entries;
         findings.sort_by(|one, other| (one.severity, &one.reason).cmp(&(other.severity, &other.reason)));
         let ok = findings.iter().all(|entry| entry.severity != Severity::Error);
@@ -127,6 +145,7 @@ struct Review<'a> {
     control_planes: &'a [InventoryHost],
     layout_is_flawed: bool,
     is_new_cluster: bool,
+    profile: &'a Profile,
     prefer: Source,
 }
 
@@ -136,16 +155,18 @@ impl Review<'_> {
         let mut remarks = Vec::new();
         let (address, why) = match planned {
             _ if founds => (None, "it founds the cluster".to_owned()),
-            Some(planned) if planned.is(&[Action::Skip]) => (None, planned.msg.clone()),
-            Some(planned @ Planned { reason, msg, hint, .. }) if planned.is(&[Action::Refuse]) => {
-                let (reason, msg, hint) = (reason.clone(), msg.clone(), hint.clone());
-                remarks.push(Remark { severity: Severity::Error, reason, msg, hint });
-                (None, format!("see {}", planned.reason))
+            Some(planned) if planned.is(&[Action::Skip]) => (None, planned.grounds.msg.clone()),
+            Some(planned) if planned.is(&[Action::Refuse]) => {
+                remarks.push(planned.grounds.remark(Severity::Error));
+                (None, format!("see {} below", planned.grounds.reason))
             }
             _ => self.way_in(subject, &mut remarks),
         };
-        remarks.extend(subject.discovery.remarks());
-        remarks.extend(subject.checks.iter().flat_map(TaskResult::remarks));
+        remarks.extend(
+            [&subject.discovery, &subject.preflight, &subject.vacancy]
+                .into_iter()
+                .flat_map(TaskResult::remarks),
+        );
         match planned {
             // A member has no join ahead of it that could fail.
             Some(planned) if planned.is(&[Action::Keep]) => {
@@ -159,7 +180,7 @@ impl Review<'_> {
                 remarks
                     .push(remark(Severity::Info, fault.with_hint("A run checks it just before the join.")));
             }
-            _ => {}
+            _ => remarks.extend(not_checked(subject)),
         }
         let if_blank = if founds { Action::Init } else { Action::Join };
         let row = Row {
@@ -167,24 +188,28 @@ impl Review<'_> {
             role: subject.role,
             state: planned.and_then(|planned| planned.state.clone()),
             action: planned.map_or(if_blank, |planned| planned.action),
-            address,
+            address: address.map(|server| server.authority()),
             why,
         };
         (row, remarks)
     }
 
-    /// The address that a probe chose, or else the one that the inventory gives, and why.
-    fn way_in(&self, subject: &Subject, remarks: &mut Vec<Remark>) -> (Option<String>, String) {
+    /// The server that a probe chose, or else the one that the inventory gives, and why.
+    fn way_in(&self, subject: &Subject, remarks: &mut Vec<Remark>) -> (Option<Endpoint>, String) {
         let inventory = Inventory {
             control_planes: self.control_planes.to_vec(),
             node: subject.host.name.clone(),
             ..subject.inventory.clone()
         };
-        let probe = &subject.discovery;
-        let chosen = discovery::candidates(&inventory, self.prefer).and_then(|candidates| match &probe.url {
-            Some(url) => Ok((Some(url.authority()), probed(subject, &candidates, remarks))),
-            None if !probe.remarks().is_empty() => Ok((None, "no address is usable".to_owned())),
-            None => Ok((Some(candidates[0].unprobed()?.authority()), candidates[0].description.clone())),
+        let chosen = discovery::candidates(&inventory, self.prefer).and_then(|mut candidates| {
+            for server in candidates.iter_mut().filter_map(|candidate| candidate.endpoint.as_mut()) {
+                *server = self.profile.join_endpoint(subject.role, server);
+            }
+            Ok(match subject.probe() {
+                None => (Some(candidates[0].unprobed()?.clone()), candidates[0].description.clone()),
+                Some(probe) if probe.url.is_none() => (None, "no address is usable".to_owned()),
+                Some(probe) => (probe.url.clone(), probed(subject, probe, &candidates, remarks)),
+            })
         });
         chosen.unwrap_or_else(|fault| {
             // The control plane's own finding says it once, and not again for every host.
@@ -197,11 +222,17 @@ impl Review<'_> {
 }
 
 /// Describes the candidate that a probe chose, and warns of those that it passed over.
-fn probed(subject: &Subject, candidates: &[Candidate], remarks: &mut Vec<Remark>) -> String {
+fn probed(
+    subject: &Subject,
+    probe: &TaskResult,
+    candidates: &[Candidate],
+    remarks: &mut Vec<Remark>,
+) -> String {
     let at = |url| candidates.iter().find(|candidate| candidate.endpoint.as_ref() == Some(url));
-    let described = |url| at(url).map_or("an address", |candidate| &candidate.description);
+    let described =
+        |url| at(url).map_or("an address that the cluster names", |candidate| &candidate.description);
     let mut fallback = "";
-    for report in &subject.discovery.candidates {
+    for report in &probe.candidates {
         let (Some(reason), Some(msg)) = (report.reason, &report.msg) else { break };
         // Nothing listens on a control plane before it has joined.
         if at(&report.url).is_none_or(|candidate| candidate.control_plane != subject.host.name) {
@@ -211,7 +242,16 @@ fn probed(subject: &Subject, candidates: &[Candidate], remarks: &mut Vec<Remark>
             fallback = ", as a fallback";
         }
     }
-    subject.discovery.url.iter().flat_map(|url| [described(url), fallback]).collect()
+    probe.url.iter().flat_map(|url| [described(url), fallback]).collect()
+}
+
+/// One remark for all, since `join_preflight`'s own would ask for options that no operator sets here.
+fn not_checked(subject: &Subject) -> Option<Remark> {
+    let is_open = |topic: &Topic| *topic != Topic::NodeName || !subject.vacancy.answers_for_node_name();
+    let open = listed(subject.preflight.not_checked().filter(is_open));
+    let fault = Fault::new(Reason::NotChecked, format!("not checked: {open}"))
+        .with_hint("This check has no token. A run has one, and checks again just before the join.");
+    (!open.is_empty()).then(|| remark(Severity::Info, fault))
 }
 
 fn remark(severity: Severity, fault: Fault) -> Remark {
@@ -225,13 +265,13 @@ struct Findings {
 }
 
 impl Findings {
-    fn add(&mut self, host: &str, remark: Remark) {
+    fn add(&mut self, hosts: &[&str], remark: Remark) {
         let place = *self.places.entry(remark).or_insert_with_key(|remark| {
             let Remark { severity, reason, msg, hint } = remark.clone();
             self.entries.push(Entry { severity, reason, msg, hint, hosts: Vec::new() });
             self.entries.len() - 1
         });
-        self.entries[place].hosts.push(host.to_owned());
+        self.entries[place].hosts.extend(hosts.iter().map(|host| (*host).to_owned()));
     }
 }
 

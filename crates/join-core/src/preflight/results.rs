@@ -4,24 +4,47 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::Severity;
-use crate::Endpoint;
+use super::{Severity, Topic};
 use crate::plan::Action;
 use crate::selection::CandidateReport;
+use crate::{Endpoint, Reason};
 
 /// A result of `kube_cluster_plan`.
 #[derive(Debug, Deserialize)]
 pub struct PlanResult {
     pub(super) hosts: HashMap<String, Planned>,
+    #[serde(default)]
+    etcd_troubles: Vec<Grounds>,
+    pub(super) leaderless: Option<Grounds>,
 }
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Planned {
     pub state: Option<String>,
     pub action: Action,
+    #[serde(flatten)]
+    pub grounds: Grounds,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(super) struct Grounds {
     pub reason: String,
     pub msg: String,
     pub hint: String,
+}
+
+impl Grounds {
+    pub fn remark(&self, severity: Severity) -> Remark {
+        Remark { severity, reason: self.reason.clone(), msg: self.msg.clone(), hint: self.hint.clone() }
+    }
+}
+
+impl PlanResult {
+    /// The troubles of etcd for which no host is refused.
+    pub(super) fn warnings(&self) -> impl Iterator<Item = Remark> {
+        let is_news = |trouble: &&Grounds| self.hosts.values().all(|planned| planned.grounds != **trouble);
+        self.etcd_troubles.iter().filter(is_news).map(|trouble| trouble.remark(Severity::Warning))
+    }
 }
 
 impl Planned {
@@ -39,9 +62,20 @@ pub struct TaskResult {
     msg: String,
     hint: String,
     unreachable: bool,
+    /// The server that was chosen.
+    #[serde(alias = "server")]
     pub(super) url: Option<Endpoint>,
     pub(super) candidates: Vec<CandidateReport>,
-    findings: Vec<Remark>,
+    findings: Vec<Found>,
+    /// Only `wait_node` has it.
+    registered: Option<bool>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Found {
+    check: Topic,
+    #[serde(flatten)]
+    remark: Remark,
 }
 
 /// A finding from any source. Its reason may be a module's, the plan's or the action plugin's.
@@ -54,9 +88,26 @@ pub(super) struct Remark {
 }
 
 impl TaskResult {
+    pub(super) fn has_probed(&self) -> bool {
+        self.url.is_some() || !self.remarks().is_empty()
+    }
+
+    /// The checks that `join_preflight` could not make.
+    pub(super) fn not_checked(&self) -> impl Iterator<Item = Topic> {
+        self.findings.iter().filter(|found| found.remark.severity == Severity::Info).map(|found| found.check)
+    }
+
+    pub(super) fn answers_for_node_name(&self) -> bool {
+        self.registered.is_some() || self.reason == Some(Reason::NameTaken.to_string())
+    }
+
+    /// Its errors and warnings.
     pub(super) fn remarks(&self) -> Vec<Remark> {
         let (reason, hint) = match &self.reason {
-            _ if !self.findings.is_empty() => return self.findings.clone(),
+            _ if !self.findings.is_empty() => {
+                let remarks = self.findings.iter().map(|found| found.remark.clone());
+                return remarks.filter(|remark| remark.severity != Severity::Info).collect();
+            }
             _ if self.unreachable => ("unreachable", "Check SSH and become for it."),
             Some(reason) => (reason.as_str(), self.hint.as_str()),
             None if self.msg.is_empty() => return Vec::new(),

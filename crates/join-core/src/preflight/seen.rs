@@ -81,12 +81,7 @@ impl Seen {
 
     /// Whether something answers that is not what takes this kind of join.
     pub fn is_wrong_service(&self, join: &Join) -> bool {
-        self.greeting.as_ref().is_ok_and(|answer| match join.gate {
-            _ if answer.status >= 500 || answer.status == 429 => false,
-            Gate::ClusterInfo(_) | Gate::ApiServer => matches!(answer.status, 300..=400 | 404),
-            Gate::JoinApi => answer.is_from_api_server() || !matches!(answer.status, 200 | 401 | 404),
-            Gate::Supervisor => CaBundle::from_pem(&answer.body).is_err(),
-        })
+        self.greeting.as_ref().is_ok_and(|answer| join.gate.is_other_service(answer))
     }
 
     /// Where token discovery goes next, unless that is the same server.

@@ -75,7 +75,7 @@ impl Judge<'_> {
         let other_ports = [profile.api_port, profile.join_port(Role::ControlPlane)];
         let (severity, seen) = match &self.seen.greeting {
             Ok(answer) if self.seen.is_wrong_service(self.join) => {
-                let path = self.join.greeting_path();
+                let path = self.join.gate.greeting_path();
                 (Severity::Error, format!("{server} is another service ({path} answered {})", answer.status))
             }
             Ok(_) => return Ok(()),
@@ -123,8 +123,8 @@ impl Judge<'_> {
     fn readiness(&self) -> Outcome {
         let greeting = self.answer()?;
         let is_about_readiness =
-            self.seen.is_ailing() || self.join.greeting_path() == self.join.readiness_path();
-        let anonymous = Some((self.join.greeting_path(), greeting)).filter(|_| is_about_readiness);
+            self.seen.is_ailing() || self.join.gate.greeting_path() == self.join.readiness_path();
+        let anonymous = Some((self.join.gate.greeting_path(), greeting)).filter(|_| is_about_readiness);
         let known = [&self.seen.as_joiner, &self.seen.as_operator].into_iter().filter_map(answered);
         let mut answers =
             anonymous.into_iter().chain(known.map(|answer| (self.join.readiness_path(), answer)));

@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use join_core::preflight::clock;
 use join_core::preflight::proxy::ProxySettings;
+use serde_json::Value;
 
 use crate::support::{parsed, reason};
 
@@ -16,50 +17,12 @@ fn is_proxied(variables: &[(&str, &str)], server: &str) -> bool {
 
 #[test]
 fn no_proxy_follows_gos_rules() {
-    let direct = [
-        ("", "localhost:6443"),
-        ("", "127.3.2.1:6443"),
-        ("", "[::1]:6443"),
-        ("*", "198.51.100.1:6443"),
-        ("other, * ", "lb.example.com:6443"),
-        ("198.51.100.0/24", "198.51.100.1:6443"),
-        ("other , 198.51.100.77/24", "198.51.100.1:6443"),
-        ("2001:DB8::/32", "[2001:db8::1]:6443"),
-        ("198.51.100.1", "198.51.100.1:6443"),
-        ("198.51.100.1:6443", "198.51.100.1:6443"),
-        ("2001:db8:0::1", "[2001:db8::1]:6443"),
-        ("[2001:db8::1]:6443", "[2001:db8::1]:6443"),
-        ("Example.COM", "example.com:6443"),
-        ("example.com", "a.lb.example.com:6443"),
-        (".example.com", "lb.example.com:6443"),
-        ("*.example.com:6443", "lb.example.com:6443"),
-    ];
-    let proxied = [
-        ("", "198.51.100.1:6443"),
-        (",,:6443", "lb.example.com:6443"),
-        ("", "lb.localhost:6443"),
-        ("198.51.100.0/25", "198.51.100.200:6443"),
-        ("0.0.0.0/0", "lb.example.com:6443"),
-        ("0.0.0.0/0", "[2001:db8::1]:6443"),
-        ("198.51.100.0/24:6443", "198.51.100.1:6443"),
-        ("198.51.100.1:443", "198.51.100.1:6443"),
-        ("198.51.100.*", "198.51.100.1:6443"),
-        (".100.1", "198.51.100.1:6443"),
-        ("other 198.51.100.1", "198.51.100.1:6443"),
-        ("other;198.51.100.1", "198.51.100.1:6443"),
-        ("[2001:db8::1]", "[2001:db8::1]:6443"),
-        (".example.com", "example.com:6443"),
-        ("*.example.com", "example.com:6443"),
-        ("example.com", "notexample.com:6443"),
-        ("example.com:443", "example.com:6443"),
-        ("https://example.com", "example.com:6443"),
-    ];
-    for (cases, expected) in [(&direct[..], false), (&proxied[..], true)] {
-        let is_wrong = |(exempt, server): &&(&str, &str)| {
-            is_proxied(&[("https_proxy", "proxy:3128"), ("no_proxy", exempt)], server) != expected
-        };
-        assert_eq!(cases.iter().filter(is_wrong).collect::<Vec<_>>(), Vec::<&(&str, &str)>::new());
-    }
+    let cases: Vec<Value> = serde_json::from_str(include_str!("../../../../tests/cases/proxy.json")).unwrap();
+    let is_wrong = |case: &&Value| {
+        let variables = [("https_proxy", "proxy:3128"), ("no_proxy", case["no_proxy"].as_str().unwrap())];
+        case["proxied"] != is_proxied(&variables, case["server"].as_str().unwrap())
+    };
+    assert_eq!(cases.iter().filter(is_wrong).collect::<Vec<_>>(), Vec::<&Value>::new());
 }
 
 #[test]

@@ -11,7 +11,7 @@ use join_core::pki::CaBundle;
 use join_core::preflight::join::{Discovery, Gate, Join, Pass, READYZ};
 use join_core::preflight::proxy::ProxySettings;
 use join_core::preflight::seen::{Asked, Seen, Trust};
-use join_core::selection::PATIENCE;
+use join_core::selection::{PATIENCE, Trials};
 use join_core::token::supervisor::{AGENT_USER, Proof, SERVER_USER};
 use join_core::{Endpoint, Host, Reason, Result};
 
@@ -33,10 +33,23 @@ pub fn proxy_settings() -> ProxySettings {
     ProxySettings::read(|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()))
 }
 
+/// Greets all the servers at once, with no credential, to find the first that would take the join.
+pub fn try_servers(join: &Join, servers: Vec<Endpoint>, deadline: Deadline) -> Result<Trials<()>> {
+    let (gate, dials_through_loopback) = (join.gate, join.dials_through_loopback());
+    let client = Client::anonymous(join.cas.first())?;
+    race::first_usable(servers, deadline, move |server, deadline| {
+        match client.get(server, gate.greeting_path(), deadline) {
+            // The walk looks for the name that such a host expects.
+            Err(fault) if fault.reason == Reason::WrongName && dials_through_loopback => Ok(()),
+            greeting => gate.expect_open(&greeting?),
+        }
+    })
+}
+
 /// Fails only on a CA or a credential that cannot be loaded. What the network does is in the result.
 pub fn walk(join: &Join, operator: Option<&Operator>, deadline: Deadline) -> Result<Seen> {
     let started = SystemTime::now();
-    let greeting = Client::unverified().get(&join.server, join.greeting_path(), deadline);
+    let greeting = Client::unverified().get(&join.server, join.gate.greeting_path(), deadline);
     let mut seen = Seen::new(greeting, started..=SystemTime::now());
     let mut walk = Walk { join, deadline, ailing: seen.is_ailing(), trusted: None };
     if seen.greeting.is_err() || seen.is_wrong_service(join) {
@@ -86,7 +99,11 @@ impl Walk<'_> {
     fn verify(&mut self, trust: &Trust, seen: &mut Seen) -> Result<()> {
         let Some(ca) = &trust.ca else { return Ok(()) };
         // Any answer will do, and this one needs no etcd.
-        let path = if self.join.greeting_path() == READYZ { "/version" } else { self.join.greeting_path() };
+        let path = if self.join.gate.greeting_path() == READYZ {
+            "/version"
+        } else {
+            self.join.gate.greeting_path()
+        };
         let handshake =
             |name| Client::verified(ca, name, Credential::default()).map(|client| self.ask(&client, path));
         seen.handshake = handshake(None)?;

@@ -1,0 +1,15 @@
+---
+- name: Say what a run would do, and change nothing
+  # Only groups that exist, since Ansible warns of the others. Inventory variables do not show here, so
+  # k3s-ansible's two groups come in through their parent.
+  hosts: >-
+    {{ [kubejoin_control_plane_group | default('kube_control_plane'), kubejoin_worker_group | default('kube_node'),
+        'kube-master', 'kube-node'] | select('in', groups) | list
+       or ('k3s_cluster' if 'k3s_cluster' in groups else 'kube_control_plane') }}
+  become: true
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  # Offline there is nothing to do for each host, and no need for a line that says so.
+  run_once: "{{ kubejoin_check_offline | default(false) | bool }}"
+  roles:
+    - kubejoin.cluster.check

@@ -1,0 +1,3 @@
+---
+kubejoin_check_offline: false
+kubejoin_check_json: ""
