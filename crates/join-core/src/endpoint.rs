@@ -51,12 +51,7 @@ impl Host {
         if let Some(ip) = ip {
             return Some(Self::Ip(ip.to_canonical()));
         }
-        // `url` has no Unicode tables here, and its debug build panics on some such names.
-        if !text.is_ascii() {
-            return None;
-        }
-        // `url` reads 010.0.0.1 and 0x7f.1 as IPv4 addresses. They are no names either, so they are refused.
-        let Ok(url::Host::Domain(name)) = url::Host::parse(text) else { return None };
+        let name = text.to_ascii_lowercase();
         let is_label = |label: &str| {
             (1..=63).contains(&label.len())
                 && !label.starts_with('-')
@@ -64,7 +59,10 @@ impl Host {
         };
         let well_formed =
             name.len() <= 254 && name.strip_suffix('.').unwrap_or(&name).split('.').all(is_label);
-        (well_formed && !text.contains('%')).then_some(Self::Name(name))
+        // `url` reads 010.0.0.1 and 0x7f.1 as IPv4 addresses. They are no names either, so they are refused.
+        // It comes last because it has no Unicode tables here, and its debug build panics on some odd names.
+        (well_formed && matches!(url::Host::parse(&name), Ok(url::Host::Domain(_))))
+            .then_some(Self::Name(name))
     }
 }
 

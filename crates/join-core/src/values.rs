@@ -74,6 +74,7 @@ impl std::str::FromStr for FilePath {
             || text.len() > 1024
             || text.starts_with('{')
             || text.contains("--token")
+            || text.contains("://")
             || is_token(text);
         if looks_like_content {
             return Err(Fault::invalid_argument("expected the path of a file, not its content"));

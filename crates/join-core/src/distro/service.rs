@@ -135,6 +135,9 @@ impl Setting {
 
     /// That file's text with only this value changed.
     pub fn replaced_by(&self, server: &Endpoint) -> Result<String> {
+        if self.value == server.to_string() {
+            return Ok(self.place().0.content.clone());
+        }
         let word = match &self.origin {
             Origin::Config { file, key } => {
                 return yaml::replace(&file.content, &format!("/0/{key}"), &server.to_string());

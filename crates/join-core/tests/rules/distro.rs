@@ -67,6 +67,20 @@ fn the_last_file_beats_the_environment_and_loses_to_the_command_line() {
 }
 
 #[test]
+fn a_server_that_is_right_already_needs_no_edit_however_often_it_is_written() {
+    let environment = "ARGS=\"--server OLD --node-label was=OLD\"";
+    let setting = service("ExecStart=/bin/k3s agent $ARGS", environment, &[]).server().unwrap();
+    assert_eq!(setting.replaced_by(&parsed(OLD)).unwrap(), file(environment).content);
+}
+
+#[test]
+fn a_drop_in_may_begin_with_a_byte_order_mark() {
+    let mut unit = Unit::default();
+    unit.apply(file("\u{feff}[Service]\r\nEnvironment=K3S_URL=OLD\r\n"));
+    assert_eq!(Service::new(&K3S, None, unit).server().unwrap().value, OLD);
+}
+
+#[test]
 fn an_address_in_pieces_is_refused() {
     let setting = service("ExecStart=k3s -s https://${HOST}:6443", "HOST=lb", &[]).server().unwrap();
     assert_eq!(setting.value, "https://lb:6443");

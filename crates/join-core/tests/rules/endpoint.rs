@@ -32,8 +32,19 @@ fn a_kubeconfigs_server_with_no_port_is_on_443() {
 
 #[test]
 fn anything_ambiguous_or_malformed_is_refused() {
-    let hosts =
-        ["", "010.0.0.1", "0x7f.1", "127.1", "2130706433", "198.51.100.256", "a..b", "-a", "%61", "Xé"];
+    let hosts = [
+        "",
+        "010.0.0.1",
+        "0x7f.1",
+        "127.1",
+        "2130706433",
+        "198.51.100.256",
+        "a..b",
+        "-a",
+        "%61",
+        "Xé",
+        "A%AA",
+    ];
     let lines = ["a b", "a\nb", "a\tb", "a:\n1", "https://a\n.example.com", "https://a/b\nc", "a\0"];
     let ipv6 = ["[198.51.100.1]", "[2001:db8::1", "[2001:db8::1]6443", "fe80::1%eth0", "2001:db8:::1"];
     let ports = ["a:", "a:0", "a:65536", "a:-1", "a:+1", "a:https", ":6443"];

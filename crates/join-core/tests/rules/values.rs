@@ -38,7 +38,9 @@ fn a_timeout_is_above_zero_and_at_most_a_day() {
 
 #[test]
 fn content_in_place_of_a_path_is_refused_without_being_quoted() {
-    for text in ["token: hunter2\n", "{\"token\": \"hunter2\"}", "kubeadm join --token hunter2"] {
+    let tokens = ["K10::node:hunter2", "abcdef.hunter2hunter2xx", "https://admin:hunter2@a"];
+    let documents = ["token: hunter2\n", "{\"token\": \"hunter2\"}", "kubeadm join --token hunter2"];
+    for text in [tokens, documents].concat() {
         assert!(!text.parse::<FilePath>().unwrap_err().msg.contains("hunter2"));
     }
 }
