@@ -40,7 +40,6 @@ pub struct Options {
     schedulable: bool,
     /// Further addresses that this host must have, such as the other components' bind addresses.
     #[serde(default)]
-    #[schemars(!default)]
     local_addresses: Vec<Host>,
     /// The container runtime's socket. By default kubeadm finds it.
     cri_socket: Option<String>,

@@ -95,7 +95,6 @@ options:
   local_addresses:
     type: list
     elements: str
-    required: true
     description:
     - Further addresses that this host must have, such as the other components' bind addresses.
   cri_socket:
@@ -349,7 +348,6 @@ ARGUMENT_SPEC = r"""
   "local_addresses": {
     "type": "list",
     "elements": "str",
-    "required": true,
     "no_log": false
   },
   "cri_socket": {
