@@ -16,7 +16,9 @@ build_ignore:
   - ansible.cfg
   - benchmarks
   - clippy.toml
+  - deny.toml
   - dist
+  - fuzz
   - lab
   - make
   - molecule
