@@ -20,6 +20,7 @@ PACKAGE_OF_TOOL = {
     "nft": "nftables",
     "nsenter": "util-linux",
     "ssh": "openssh-client",
+    "strace": "strace",
     "sysctl": "procps",
 }
 
