@@ -13,7 +13,7 @@ test:
 	scripts/side-by-side '$(MAKE) test-lab' '$(MAKE) lint test-rust test-modules test-collection'
 	@[[ $$EUID -eq 0 ]] || echo "Left out, for want of root: the Molecule scenarios ($(SCENARIOS)), and the tests listed above as skipped."
 
-lint: collection
+lint: collection deny
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	ruff format --check
