@@ -8,6 +8,7 @@ use join_core::endpoint::BindAddress;
 use join_core::kubeadm::configuration::node_name;
 use join_core::token::JoinToken;
 use join_core::{Address, Fault, FilePath, Secret, yaml};
+use join_host::files::Care;
 use join_host::{service, system};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -144,7 +145,8 @@ impl Module for JoinConfig {
             else {
                 continue;
             };
-            edit.with_backup(profile.config_file == Some(name)).apply(task)?;
+            edit.with_care(Care { backup: profile.config_file == Some(name), adds_secret: true })
+                .apply(task)?;
         }
         Ok(Output {
             runs_kubelet: config.runs_kubelet(),

@@ -111,7 +111,7 @@ impl Module for JoinTokenRewrite {
         let text = token.with_server(&server).context(subject)?;
         if let (true, Some(path)) = (rewritten && token.holds_server(), &options.path) {
             task.change(server_diff(path.display(), token.server_url(), &server), || {
-                files::exchange(path, Some(&source), &text, false)
+                files::exchange(path, Some(&source), &text, files::Care::default())
             })?;
         }
         Ok(Output {

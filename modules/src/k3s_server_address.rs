@@ -123,7 +123,8 @@ impl Module for K3sServerAddress {
         if *server != current {
             let content = setting.replaced_by(server).context(path.clone())?;
             backup = task.change(server_diff(&path, &setting.value, server), || {
-                files::exchange(&file.path, Some(&file.content), &content, options.backup)
+                let care = files::Care { backup: options.backup, adds_secret: false };
+                files::exchange(&file.path, Some(&file.content), &content, care)
             })?;
         }
         let pinned = rule.is_pinned_at(server);

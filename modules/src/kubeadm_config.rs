@@ -153,7 +153,8 @@ impl Module for KubeadmConfig {
             edits.extend(FileEdit::plan(path, content, configuration::redacted)?);
             files.push(path.display().to_string());
         }
-        edits.iter().try_for_each(|edit| edit.apply(task))?;
+        let care = files::Care { backup: false, adds_secret: true };
+        edits.into_iter().try_for_each(|edit| edit.with_care(care).apply(task))?;
         if let (Some(single), None) = (&endpoint, inventory.shared_endpoint()?) {
             task.warn(configuration::single_endpoint_warning(single));
         }

@@ -104,7 +104,8 @@ impl Module for KubeconfigServer {
             let content =
                 kubeconfig.config.with_server(server).with_context(|| path.display().to_string())?;
             let backup = task.change(server_diff(path.display(), &output.original_server, server), || {
-                files::exchange(path, Some(kubeconfig.config.source()), &content, options.backup)
+                let care = files::Care { backup: options.backup, adds_secret: false };
+                files::exchange(path, Some(kubeconfig.config.source()), &content, care)
             })?;
             output.backup_file = backup.flatten().map(|backup| backup.display().to_string());
             output.server = server.to_string();

@@ -60,6 +60,16 @@ def test_success(host, mode):
             assert stat.S_IMODE(path.stat().st_mode) == (0o640 if is_backup else 0o600), (name, path)
 
 
+@pytest.mark.parametrize("name", ["kubeadm_config", "join_config: k0s"])
+def test_a_file_that_gains_a_secret_is_closed_to_others(host, name):
+    before = host.files()
+    for path in before:
+        path.chmod(0o644)
+    run(host, name)
+    (written,) = (path for path, content in before.items() if path.read_bytes() != content)
+    assert stat.S_IMODE(written.stat().st_mode) == 0o640
+
+
 def test_a_sound_server_is_seen_to_get_credentials(tmp_path, servers, ca):
     server = servers.https(answers(ca))
     run_dialling(Host(tmp_path, ca, server), timeout=60)

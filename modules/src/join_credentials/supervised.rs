@@ -41,7 +41,7 @@ fn read(node: &Installation, name: &str) -> Result<Option<(String, SupervisorTok
     let path = node.path(name);
     let parse = |text: String| {
         let token = SupervisorToken::parse(&text).map_err(|fault| fault.about(path.display()))?;
-        Ok((text.trim().to_owned(), token))
+        Ok((join_core::token::trim(&text), token))
     };
     files::read_if_present(&path)?.map(parse).transpose()
 }

@@ -9,7 +9,7 @@ use ansible_module::{Diff, Task};
 use join_core::distro::KUBEADM;
 use join_core::kubeadm::layout;
 use join_core::{Address, Endpoint, Fault, FilePath, Result};
-use join_host::files;
+use join_host::files::{self, Care};
 
 pub fn endpoints(addresses: &[Address], default_port: u16) -> Vec<Endpoint> {
     addresses.iter().map(|address| address.or_port(default_port)).collect()
@@ -38,7 +38,7 @@ pub struct FileEdit {
     old: Option<String>,
     new: String,
     diff: Diff,
-    backup: bool,
+    care: Care,
 }
 
 impl FileEdit {
@@ -56,16 +56,16 @@ impl FileEdit {
     ) -> Option<Self> {
         (old.as_ref() != Some(&new)).then(|| {
             let diff = Diff::new(path.display(), &old.as_deref().map(&show).unwrap_or_default(), &show(&new));
-            Self { path: path.to_owned(), old, new, diff, backup: false }
+            Self { path: path.to_owned(), old, new, diff, care: Care::default() }
         })
     }
 
-    pub fn with_backup(self, backup: bool) -> Self {
-        Self { backup, ..self }
+    pub fn with_care(self, care: Care) -> Self {
+        Self { care, ..self }
     }
 
     pub fn apply(&self, task: &mut Task) -> Result<()> {
-        let write = || files::exchange(&self.path, self.old.as_deref(), &self.new, self.backup);
+        let write = || files::exchange(&self.path, self.old.as_deref(), &self.new, self.care);
         task.change(self.diff.clone(), write).map(drop)
     }
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use join_core::pki::CaBundle;
 use join_core::{Fault, FilePath, Reason, Result, Secret};
 
-pub use self::writing::exchange;
+pub use self::writing::{Care, exchange};
 
 const MAX_BYTES: u64 = 4 << 20;
 

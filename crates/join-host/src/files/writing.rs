@@ -19,13 +19,22 @@ use crate::Deadline;
 const DRAFT_PREFIX: &str = ".kubejoin-draft-";
 const LABEL: &str = "security.selinux";
 const ACCESS_LIST: &str = "system.posix_acl_access";
+const EVERYBODY: u32 = 0o007;
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 const LOCK_INTERVAL: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy, Default)]
+pub struct Care {
+    /// Whether to keep a copy of the old file beside it.
+    pub backup: bool,
+    /// Whether the write brings a secret into the file, which then stops being open to everybody.
+    pub adds_secret: bool,
+}
 
 /// Writes `new` in place of `old`, which is `None` for a file that did not exist, unless someone else
 /// has changed the file since that was read. The owner, the mode, the label, the access list and any
 /// symlink survive, and a new file is private. Returns the backup's path.
-pub fn exchange(path: &Path, old: Option<&str>, new: &str, backup: bool) -> Result<Option<PathBuf>> {
+pub fn exchange(path: &Path, old: Option<&str>, new: &str, care: Care) -> Result<Option<PathBuf>> {
     if new.len() as u64 > MAX_BYTES {
         return Err(too_large(path));
     }
@@ -41,8 +50,8 @@ pub fn exchange(path: &Path, old: Option<&str>, new: &str, backup: bool) -> Resu
             return Err(fault.with_hint("Run the task again.").about(path.display()));
         }
     }
-    let draft = folder.draft(new, &target).map_err(cannot_write)?;
-    let backup = old.filter(|_| backup).map(|old| folder.back_up(old, &target)).transpose();
+    let draft = folder.draft(new, &target, care.adds_secret).map_err(cannot_write)?;
+    let backup = old.filter(|_| care.backup).map(|old| folder.back_up(old, &target)).transpose();
     let backup = backup.map_err(|error| failed("back up", path, &error))?;
     draft.persist(&target).map_err(|error| cannot_write(error.error))?;
     let flushed = folder.handle.sync_all();
@@ -97,12 +106,12 @@ impl<'a> Folder<'a> {
     }
 
     /// A file that is safely on disk, with the ownership and permissions of `model` if that exists.
-    fn draft(&self, content: &str, model: &Path) -> io::Result<NamedTempFile> {
+    fn draft(&self, content: &str, model: &Path, adds_secret: bool) -> io::Result<NamedTempFile> {
         let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(self.path)?;
-        draft.as_file().write_all(content.as_bytes())?;
         if fs::exists(model)? {
-            copy_permissions(model, draft.as_file())?;
+            copy_permissions(model, draft.as_file(), adds_secret)?;
         }
+        draft.as_file().write_all(content.as_bytes())?;
         draft.as_file().sync_all()?;
         Ok(draft)
     }
@@ -110,13 +119,13 @@ impl<'a> Folder<'a> {
     fn back_up(&self, content: &str, original: &Path) -> io::Result<PathBuf> {
         let seconds = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         let backup = PathBuf::from(format!("{}.{}.{seconds}~", original.display(), std::process::id()));
-        self.draft(content, original)?.persist(&backup)?;
+        self.draft(content, original, false)?.persist(&backup)?;
         Ok(backup)
     }
 }
 
 /// The mode comes last, so that the draft is never more open than its model.
-fn copy_permissions(model: &Path, draft: &File) -> io::Result<()> {
+fn copy_permissions(model: &Path, draft: &File, adds_secret: bool) -> io::Result<()> {
     let metadata = fs::metadata(model)?;
     fchown(draft, Some(metadata.uid()), Some(metadata.gid()))?;
     for name in [LABEL, ACCESS_LIST] {
@@ -132,5 +141,6 @@ fn copy_permissions(model: &Path, draft: &File) -> io::Result<()> {
             |error| if matches!(error, Errno::NODATA | Errno::NOTSUP) { Ok(()) } else { Err(error) },
         )?;
     }
-    draft.set_permissions(Permissions::from_mode(metadata.mode()))
+    let withheld = if adds_secret { EVERYBODY } else { 0 };
+    draft.set_permissions(Permissions::from_mode(metadata.mode() & !withheld))
 }
