@@ -51,10 +51,10 @@ class Kubespray:
     inventory: Path
     scratch: Path
 
-    def play(self, *words):
+    def play(self, *words, **environment):
         inventories = ROOT / "lab/inventory.yml", HERE / "lab.yml", self.inventory
         command = [ANSIBLE_PLAYBOOK, *(f"--inventory={path}" for path in inventories), "--become", *words]
-        environment = {
+        environment |= {
             "ANSIBLE_CONFIG": str(self.checkout / "ansible.cfg"),
             "ANSIBLE_COLLECTIONS_PATH": str(ROOT / ".build/collections"),
             "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(self.scratch / "facts"),

@@ -1,5 +1,6 @@
 """Kubespray's own roles on real nodes, without the wrapper and with it. A class's tests run in order."""
 
+import re
 import shutil
 
 import pytest
@@ -11,6 +12,7 @@ from tests.kubespray.kubespray_lab import HERE, WRAPPER, Kubespray, boot
 
 EXAMPLE = ROOT / "examples/kubespray/inventory.yml"
 BIND = {"cp1": "198.51.100.11", "cp2": "198.51.100.212", "cp3": "198.51.100.13"}
+NEWCOMER = f"--inventory={HERE / 'newcomer.yml'}", "--limit=w2"
 PORTS = {"kube-apiserver": 6443, "kube-controller-manager": 10257, "kube-scheduler": 10259}
 
 
@@ -22,6 +24,10 @@ def kubespray(request, checkout, tmp_path_factory):
     boot(*groups["kube_control_plane"]["hosts"], *groups["kube_node"]["hosts"])
     yield Kubespray(checkout, request.cls.inventory, tmp_path_factory.mktemp("kubespray"))
     assert snapshot(checkout) == before
+
+
+def last_task(play):
+    return re.findall(r"^TASK \[(.*)\]", play.output, re.MULTILINE)[-1]
 
 
 def kubeconfig_in(api, config_map, namespace, key):
@@ -78,11 +84,16 @@ class TestWithTheWrapper:
         for host, address in BIND.items():
             assert f"server {host} {address}:6443 " in configuration
 
-    def test_scale_adds_a_worker_under_limit_with_no_cached_facts(self, kubespray):
+    def test_the_worker_role_alone_fails_under_limit_with_no_cached_facts(self, kubespray):
         boot("w2")
         shutil.rmtree(kubespray.scratch / "facts")
-        scale = "-e", "kubejoin_kubespray_playbook=scale.yml", "--limit=w2"
-        assert kubespray.play(*WRAPPER, *scale, f"--inventory={HERE / 'newcomer.yml'}").status == 0
+        play = kubespray.play("scale.yml", *NEWCOMER, "--tags=kubeadm")
+        assert play.failed == {"w2"}
+        assert last_task(play) == "kubernetes/kubeadm : Set kubeadm_discovery_address"
+
+    def test_the_wrapper_adds_that_worker(self, kubespray):
+        shutil.rmtree(kubespray.scratch / "facts")
+        assert kubespray.play(*WRAPPER, *NEWCOMER, "-e", "kubejoin_kubespray_playbook=scale.yml").status == 0
         eventually(lambda: "w2" in self.api.ready_nodes())
         assert_on_local_proxy(self.api, "w2")
 
@@ -100,6 +111,21 @@ class TestWithTheWrapper:
         assert "Check Ansible version" not in play.output
 
 
+class TestWithoutTheWrapper:
+    inventory = EXAMPLE
+
+    def test_joining_control_planes_wait_for_themselves(self, kubespray):
+        play = kubespray.play("cluster.yml", ANSIBLE_ACTION_PLUGINS=str(HERE / "impatient"))
+        assert play.failed == {"cp2", "cp3"}
+        assert last_task(play) == "kubernetes/control-plane : Wait for k8s apiserver"
+        for host in play.failed:
+            assert play.says(f"Timeout when waiting for {BIND[host]}:6443")
+        assert [node["metadata"]["name"] for node in self.nodes()] == ["cp1"]
+
+    def nodes(self):
+        return Api("cp1", f"https://{BIND['cp1']}:6443").get("nodes")["items"]
+
+
 class TestWithTheFirstControlPlaneElsewhere:
     inventory = HERE / "first_elsewhere.yml"
     api = Api("cp1", "https://198.51.100.211:6443")
@@ -109,17 +135,3 @@ class TestWithTheFirstControlPlaneElsewhere:
         eventually(lambda: self.api.ready_nodes() == {"cp1", "w1"})
         assert kubeconfig_in(self.api, "cluster-info", "kube-public", "kubeconfig") == self.api.server
         assert_on_local_proxy(self.api, "w1")
-
-
-class TestWithoutTheWrapper:
-    inventory = EXAMPLE
-
-    def test_joining_control_planes_wait_for_themselves(self, kubespray):
-        play = kubespray.play("cluster.yml")
-        assert play.failed == {"cp2", "cp3"}
-        for host in play.failed:
-            assert play.says(f"Timeout when waiting for {BIND[host]}:6443")
-        assert [node["metadata"]["name"] for node in self.nodes()] == ["cp1"]
-
-    def nodes(self):
-        return Api("cp1", f"https://{BIND['cp1']}:6443").get("nodes")["items"]

@@ -1,6 +1,7 @@
 """The wrapper around a stand-in for Kubespray, which only reports the variables that reach its plays."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -139,4 +140,11 @@ def test_an_obstacle_stops_the_run_unless_it_is_accepted(checkout):
     ended = run(checkout, WRAPPER, DISCOVERY, "--limit=w1", "-e", json.dumps(variables))
     assert "local_proxy_misses: cp1 listens on 198.51.100.211" in ended.stdout
     assert "local_proxy_port:" not in ended.stdout
+    assert (ended.returncode, reports(checkout, "cluster")) == (2, {})
+
+
+def test_a_release_that_lacks_a_role_it_needs_is_refused(checkout):
+    shutil.rmtree(checkout / "roles/dynamic_groups")
+    ended = run(checkout, WRAPPER, DISCOVERY)
+    assert "is no checkout of Kubespray v2.29 or later" in " ".join(ended.stdout.split())
     assert (ended.returncode, reports(checkout, "cluster")) == (2, {})

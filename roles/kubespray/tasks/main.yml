@@ -1,9 +1,11 @@
 ---
 - name: Check that this is a checkout of Kubespray
   ansible.builtin.assert:
-    that: (kubejoin_kubespray_dir | realpath ~ '/roles/kubespray_defaults') is directory
+    that:
+      - (kubejoin_kubespray_dir | realpath ~ '/roles/kubespray_defaults') is directory
+      - (kubejoin_kubespray_dir | realpath ~ '/roles/dynamic_groups') is directory
     fail_msg: >-
-      {{ kubejoin_kubespray_dir | realpath }} has no role kubespray_defaults. Run this from a checkout of Kubespray,
+      {{ kubejoin_kubespray_dir | realpath }} is no checkout of Kubespray v2.29 or later. Run this from one,
       so that its ansible.cfg is used, or name the checkout in kubejoin_kubespray_dir.
     quiet: true
   run_once: true
