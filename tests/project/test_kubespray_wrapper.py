@@ -34,7 +34,8 @@ def report(suffix):
 
 def play(suffix):
     overwrite = {"set_fact": {"kubeadm_discovery_address": "the joiner itself"}}
-    return [{"hosts": "all", "gather_facts": False, "tasks": [overwrite, report(suffix)]}]
+    tasks = [overwrite, report(suffix)]
+    return [{"hosts": "all", "gather_facts": False, "roles": ["kubespray_defaults"], "tasks": tasks}]
 
 
 FILES = {
@@ -46,6 +47,7 @@ FILES = {
         "kube_version": "1.34.3",
         "kube_config_dir": "{{ inventory_dir }}/absent",
         "kube_override_hostname": "{{ inventory_hostname }}",
+        "dns_domain": "example.com",
         "kube_proxy_deployed": True,
         "etcd_deployment_type": "host",
         "proxy_disable_env": {},
@@ -55,11 +57,12 @@ FILES = {
         "kube_node": {"hosts": {"w1": {}}},
         "all": {"vars": {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}},
     },
+    # It cannot be evaluated until Kubespray's defaults are read.
+    "inventory/group_vars/all.yml": {"supplementary_addresses_in_ssl_keys": ["api.{{ dns_domain }}"]},
     # As in Kubespray's sample, the inventory does not define this group.
     "inventory/group_vars/k8s_cluster.yml": {
         "kube_apiserver_bind_address": f"{{{{ {BIND}.get(inventory_hostname, '::') }}}}",
         "kubeadm_patches": [OWN_PATCH],
-        "supplementary_addresses_in_ssl_keys": ["api.example.com"],
         "etcd_deployment_type": "kubeadm",
         "https_proxy": "http://proxy.invalid:3128",
         "additional_no_proxy": "example.com",
