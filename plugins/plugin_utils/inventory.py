@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -73,8 +74,12 @@ class _Hosts:
         self._hostvars = task_vars["hostvars"]
         self._groups = task_vars["groups"]
         self._arguments = arguments
-        # Each look-up in `hostvars` merges all of that host's variables anew.
-        self._merged: dict[str, Mapping[str, Any]] = {}
+        # Each look-up merges all of that host's variables anew. Keeping thousands would tax the collector.
+        self._merge = lru_cache(maxsize=1)(self._hostvars.__getitem__)
+
+    def _unevaluated(self, host: str) -> Mapping[str, Any]:
+        variables: Mapping[str, Any] = self._merge(host)._vars
+        return variables
 
     def group(self, option: str) -> list[str]:
         chosen = self._arguments.get(option)
@@ -82,12 +87,11 @@ class _Hosts:
         return next((list(self._groups[name]) for name in names if self._groups.get(name)), [])
 
     def variables(self, host: str, names: list[str]) -> dict[str, Any]:
-        if host not in self._merged:
-            self._merged[host] = self._hostvars[host]
+        merged = self._merge(host)
         found = {}
-        for name in filter(self._merged[host].__contains__, names):
+        for name in filter(merged.__contains__, names):
             try:
-                found[name] = _plain(self._merged[host][name])
+                found[name] = _plain(merged[name])
             except AnsibleError as error:
                 raise Failure(
                     "invalid_argument",
@@ -99,7 +103,7 @@ class _Hosts:
     def addresses(self, host: str) -> dict[str, Any]:
         entry = {"name": host, **self.variables(host, list(HOST_VARIABLES))}
         # Facts hold no templates, and there are many of them.
-        facts = self._hostvars.raw_get(host).get("ansible_facts", {})
+        facts = self._unevaluated(host).get("ansible_facts", {})
         for name in DEFAULT_ROUTE_FACTS:
             route = facts.get(name) or self.variables(host, [f"ansible_{name}"]).get(f"ansible_{name}")
             if isinstance(route, Mapping):
@@ -122,7 +126,7 @@ class _Hosts:
     def described(self) -> list[dict[str, Any]]:
         described = []
         for name, role in self._roles().items():
-            registered = self._hostvars.raw_get(name)
+            registered = self._unevaluated(name)
             results = {option: registered.get(f"kubejoin_{option}") for option in REPORTED_RESULTS}
             inventory = self.variables(name, list(CLUSTER_VARIABLES))
             described.append({"role": role, "host": self.addresses(name), "inventory": inventory, **results})

@@ -32,9 +32,9 @@ def builds() -> dict[str, Build]:
 def _builds_in(folder: Path) -> dict[str, Build]:
     found = {}
     # Hashing on every task would cost more than the rest of the call.
-    for checksum in sorted(folder.glob("kubejoin-*.sha256")):
+    for checksum in sorted(folder.iterdir()) if folder.exists() else []:
         path = checksum.with_suffix("")
-        if path.exists():
+        if checksum.suffix == ".sha256" and path.exists():
             sha256 = checksum.read_text().partition(" ")[0]
             found[path.name.removeprefix("kubejoin-")] = Build(path, sha256, path.stat().st_size)
     return found

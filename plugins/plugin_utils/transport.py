@@ -158,8 +158,10 @@ class Transport:
         return str(path)
 
     def _execute(self, command: str, stdin: bytes | None) -> dict[str, Any]:
+        # Told the shell, Ansible adds no `sleep 0`, which only a terminal needs to keep its last output.
+        shell = self._action._play_context.executable if stdin else None
         with self._output_unlogged():
-            return dict(self._action._low_level_execute_command(command, in_data=stdin))
+            return dict(self._action._low_level_execute_command(command, in_data=stdin, executable=shell))
 
     @contextmanager
     def _output_unlogged(self) -> Iterator[None]:
