@@ -65,6 +65,13 @@ class Run:
         """Return what was printed during a task."""
         return self.output.partition(f"TASK [{name}]")[2].partition("\nTASK [")[0]
 
+    def succeeded(self) -> "Run":
+        """Return this run, in which nothing may have failed."""
+        assert self.status == 0, self.output[-4000:]
+        for event in self.events:
+            assert event["result"]["outcome"] == "ok", event
+        return self
+
     def ok(self, name: str, host: str | None = None) -> Json:
         """Return a result that must be a success."""
         result = self.result(name, host)

@@ -33,3 +33,11 @@ def install(controller: Controller, source: Path | str) -> Path:
     if status != 0:
         raise RuntimeError(output)
     return controller.collections / "ansible_collections/kubejoin/cluster"
+
+
+def warm_cargo(controller: Controller) -> dict[str, str]:
+    """Return an environment in which a first use finds the dependencies compiled."""
+    # A copy, since a build leaves its own source's path in the folder, which would break the checkout's next.
+    target = controller.folder / "target"
+    shutil.copytree(ROOT / "target/release", target / "release")
+    return {"CARGO_TARGET_DIR": str(target), "CARGO_NET_OFFLINE": "true"}

@@ -11,7 +11,7 @@ import pytest
 from support.program import RELEASE_BINARY, assert_has, execute
 
 from tests.collection.controller import ROOT, play, task
-from tests.collection.installs import install, repository, tarball
+from tests.collection.installs import install, repository, tarball, warm_cargo
 from tests.collection.ssh_host import own_addresses
 from tests.collection.tasks import JOIN_COMMAND, REWRITE, SECRET
 
@@ -138,9 +138,9 @@ class TestGit:
     def built(new_controller, url):
         controller = new_controller()
         assert not (install(controller, url) / "bin").exists()
-        # The checkout's folder spares the test a build of every dependency.
-        cargo = {"CARGO_TARGET_DIR": str(ROOT / "target"), "CARGO_NET_OFFLINE": "true"}
-        return controller, controller.run(WORKERS, [play([DISCOVER])], env=cargo)
+        run = controller.run(WORKERS, [play([DISCOVER])], env=warm_cargo(controller))
+        shutil.rmtree(controller.folder / "target")
+        return controller, run
 
     def test_forks_wait_for_one_build(self, built):
         _, run = built

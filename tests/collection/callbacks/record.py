@@ -37,6 +37,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         # The names lost their underscore in ansible-core 2.19.
         prefix = "" if hasattr(result, "result") else "_"
         task, host, content = (getattr(result, prefix + name) for name in ("task", "host", "result"))
-        event = {"task": task.name, "host": host.name, "ended": time.monotonic(), **self._start}
+        names = {"task": task.name, "action": task.action, "host": host.name}
+        event = {**names, "ended": time.monotonic(), **self._start}
         with Path(os.environ.get("RECORD_FILE", os.devnull)).open("a") as file:
             print(json.dumps({**event, "result": {**content, "outcome": outcome}}, default=str), file=file)
