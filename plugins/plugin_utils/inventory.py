@@ -114,7 +114,7 @@ class _Hosts:
         variable = self._arguments.get("info_variable") or "kubejoin_node_info"
         surveyed = []
         for name, role in self._roles().items():
-            known = self._hostvars.raw_get(name)
+            known = self._unevaluated(name)
             entry = {"name": name, "role": role, "info": known.get(variable)}
             # It may rest on facts that only a joining host is asked for.
             with suppress(Failure):
