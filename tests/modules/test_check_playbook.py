@@ -120,6 +120,24 @@ class Site:
         shell.chmod(0o755)
         return {"ip": ip, "ansible_shell_executable": str(shell)}
 
+    def convert_to(self, distribution):
+        """Give cp1 the files of a k0s, k3s or RKE2 control plane that runs no kubelet."""
+        ca = self.cluster.ca
+        admin = pki.kubeconfig(self.api_server.url, ca, pki.embedded(self.cluster.admin))
+        server = f"rancher/{distribution}/server"
+        k0s = {"k0s/pki/admin.conf": admin, "k0s/pki/ca.crt": ca.pem}
+        supervised = {
+            f"{server}/cred/admin.kubeconfig": admin,
+            f"{server}/tls/server-ca.crt": ca.pem,
+            f"{server}/token": full_token(ca),
+        }
+        shutil.rmtree(self.files("cp1"))
+        for name, text in (k0s if distribution == "k0s" else supervised).items():
+            path = self.folder / "hosts/cp1/var/lib" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        self.variables["kubejoin_distribution"] = distribution
+
     def run(self, workers, **variables):
         """Also makes sure that neither the hosts nor the cluster's secrets have changed."""
         before = snapshot(self.folder / "hosts"), self.cluster.api("GET", f"{SYSTEM}/secrets")["items"]
@@ -187,37 +205,33 @@ def test_every_hosts_obstacle_is_in_one_report(site):
     assert_table(output, report)
 
 
-@pytest.mark.parametrize(
-    ("distribution", "folder", "port"), [("k0s", "k0s", 9443), ("rke2", "rancher/rke2", 9345)]
-)
-def test_a_balancer_that_lacks_the_join_port_is_passed_over(site, servers, distribution, folder, port):
+@pytest.mark.parametrize(("distribution", "port"), [("k0s", 9443), ("rke2", 9345)])
+def test_a_balancer_that_lacks_the_join_port_is_passed_over(site, servers, distribution, port):
     """The API server is real. The balancer, k0s's join API and the supervisor are mocks."""
     ca = site.cluster.ca
-    admin = pki.kubeconfig(site.api_server.url, ca, pki.embedded(site.cluster.admin))
-    files = {
-        "k0s": {"pki/admin.conf": admin, "pki/ca.crt": ca.pem},
-        "rke2": {
-            "server/cred/admin.kubeconfig": admin,
-            "server/tls/server-ca.crt": ca.pem,
-            "server/token": full_token(ca),
-        },
-    }
-    shutil.rmtree(site.files("cp1"))
-    for name, text in files[distribution].items():
-        path = site.folder / "hosts/cp1/var/lib" / folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+    site.convert_to(distribution)
     identity = ca.issue_server([MASTER, VIP])
     gate = (401, "Go away") if distribution == "k0s" else supervisor(ca.pem, distribution)
     servers.https(gate, identity=identity, host=MASTER, port=port)
     site.masters["cp2"] = site.host("cp2", "203.0.113.22")
     with own_address(VIP):
         servers.https(identity=identity, host=VIP, port=site.variables["kube_apiserver_port"])
-        status, output = site.run(
-            {}, kubejoin_distribution=distribution, loadbalancer_apiserver={"address": VIP}
-        )
+        status, output = site.run({}, loadbalancer_apiserver={"address": VIP})
     assert status == 0, output
     report = report_in(site.folder)
     assert_has(report["hosts"][1], action="join", address=f"{MASTER}:{port}")
     assert report["hosts"][1]["why"] == "the ip of control plane cp1, as a fallback"
     assert found(report) == [("warning", "refused", "cp1", "cp2"), ("info", "not_checked", "cp2")]
+
+
+def test_k3s_joins_through_a_supervisor_on_the_apis_port(site, servers):
+    ca, port = site.cluster.ca, site.variables["kube_apiserver_port"]
+    site.convert_to("k3s")
+    workers = {"w1": site.host("w1", "203.0.113.31")}
+    with own_address(VIP):
+        servers.https(supervisor(ca.pem), identity=ca.issue_server([VIP]), host=VIP, port=port)
+        status, output = site.run(workers, loadbalancer_apiserver={"address": VIP})
+    assert status == 0, output
+    report = report_in(site.folder)
+    assert_has(report["hosts"][1], action="join", address=f"{VIP}:{port}", why="the shared endpoint")
+    assert found(report) == [("info", "not_checked", "w1")]
