@@ -6,12 +6,13 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
-from lab import nodes
+from lab import network, nodes
 from lab.machine import LabError, run
 from lab.topology import node_named
 
@@ -33,6 +34,18 @@ def module(node, module_name, /, **arguments):
     if not program.exists():
         run("cp", ROOT / "bin" / f"kubejoin-{os.uname().machine}", program)
     return json.loads(on(node, "sh", "-c", f"kubejoin {module_name} || true", stdin=json.dumps(arguments)))
+
+
+@contextmanager
+def blocked(node, *addresses):
+    """Silently drop what a node sends to these addresses, for the time of the block."""
+    for address in addresses:
+        network.block(node_named(node), address)
+    try:
+        yield
+    finally:
+        for address in addresses:
+            network.unblock(node_named(node), address)
 
 
 def server_in(node, path="/etc/kubernetes/kubelet.conf"):
