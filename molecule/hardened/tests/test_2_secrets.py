@@ -1,4 +1,4 @@
-"""Every playbook runs at -vvvv --diff with a log file, through failure and success, and no secret shows.
+"""The four playbooks run at -vvvv --diff with a log file, through failure and success, and no secret shows.
 
 kubeadm makes its own tokens and keys, so a watcher learns them while they exist.
 Only the proxy's password is planted.
@@ -81,6 +81,7 @@ def runs(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ANSIBLE_LOG_PATH", str(log))
         try:
+            loudly("check")
             # kubeadm's own checks fail on w1, after it has its credentials. cp2 takes its last step again.
             on("w1", "systemd-run", "--unit=squatter", "python3", "-m", "http.server", "10250")
             assert loudly("scale", failing={"w1"}).says("Port-10250")
