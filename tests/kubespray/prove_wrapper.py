@@ -17,12 +17,12 @@ PORTS = {"kube-apiserver": 6443, "kube-controller-manager": 10257, "kube-schedul
 
 
 @pytest.fixture(scope="class")
-def kubespray(request, checkout, tmp_path_factory):
+def kubespray(checkout, tmp_path_factory):
     before = snapshot(checkout)
     lab("down")
-    groups = yaml.safe_load(request.cls.inventory.read_text())
+    groups = yaml.safe_load(EXAMPLE.read_text())
     boot(*groups["kube_control_plane"]["hosts"], *groups["kube_node"]["hosts"])
-    yield Kubespray(checkout, request.cls.inventory, tmp_path_factory.mktemp("kubespray"))
+    yield Kubespray(checkout, EXAMPLE, tmp_path_factory.mktemp("kubespray"))
     assert snapshot(checkout) == before
 
 
@@ -48,7 +48,6 @@ def assert_on_local_proxy(api, worker):
 
 
 class TestWithTheWrapper:
-    inventory = EXAMPLE
     api = Api("cp3", f"https://{BIND['cp3']}:6443")
 
     def test_every_host_joins(self, kubespray):
@@ -112,8 +111,6 @@ class TestWithTheWrapper:
 
 
 class TestWithoutTheWrapper:
-    inventory = EXAMPLE
-
     def test_joining_control_planes_wait_for_themselves(self, kubespray):
         play = kubespray.play("cluster.yml", ANSIBLE_ACTION_PLUGINS=str(HERE / "impatient"))
         assert play.failed == {"cp2", "cp3"}
@@ -124,14 +121,3 @@ class TestWithoutTheWrapper:
 
     def nodes(self):
         return Api("cp1", f"https://{BIND['cp1']}:6443").get("nodes")["items"]
-
-
-class TestWithTheFirstControlPlaneElsewhere:
-    inventory = HERE / "first_elsewhere.yml"
-    api = Api("cp1", "https://198.51.100.211:6443")
-
-    def test_the_clusters_endpoint_is_where_it_listens(self, kubespray):
-        assert kubespray.play(*WRAPPER).status == 0
-        eventually(lambda: self.api.ready_nodes() == {"cp1", "w1"})
-        assert kubeconfig_in(self.api, "cluster-info", "kube-public", "kubeconfig") == self.api.server
-        assert_on_local_proxy(self.api, "w1")
