@@ -21,17 +21,15 @@
       when: __kubejoin_action == 'reinit'
 
     # `kubeadm init phase preflight` would insist on the images of add-ons that are skipped.
-    - name: Run kubeadm's preflight checks
-      ansible.builtin.command:
-        argv: "{{ __kubejoin_init + [(__kubejoin_host_phases + __kubejoin_cluster_phases + __kubejoin_unused_phases) | join(',')] }}"
+    # The note is renamed into place, since an empty one would stand for a join.
+    - name: Run kubeadm's preflight checks, then note that an init is under way
+      ansible.builtin.shell:
+        cmd: >-
+          {{ __kubejoin_init | join(' ') }}
+          {{ (__kubejoin_host_phases + __kubejoin_cluster_phases + __kubejoin_unused_phases) | join(',') | quote }} &&
+          mark={{ __kubejoin_unfinished_mark }} && echo init >$mark.draft && mv $mark.draft $mark
       when: __kubejoin_action != 'resume_init'
-      changed_when: false
-
-    - name: Note that an init is under way
-      ansible.builtin.copy:
-        dest: "{{ __kubejoin_unfinished_mark }}"
-        content: "init\n"
-        mode: "0644"
+      changed_when: true
 
     - name: Start the first control plane
       ansible.builtin.command:

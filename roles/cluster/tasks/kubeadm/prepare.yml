@@ -7,12 +7,20 @@
     name: kubejoin.cluster.prepare
   when: kubejoin_prepare | bool
 
+# A loop over `file` would start Python three times on every host.
 - name: Create the folders for patches and state
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: directory
-    mode: go-w
-  loop: ["{{ kubeadm_patches_dir }}", "{{ __kubejoin_state_dir }}", "{{ __kubejoin_unfinished_mark | dirname }}"]
+  ansible.builtin.command:
+    argv:
+      - sh
+      - -c
+      - umask go-w && mkdir -pv "$@" && chmod -c go-w "$@"
+      - sh
+      - "{{ kubeadm_patches_dir }}"
+      - "{{ __kubejoin_state_dir }}"
+      - "{{ __kubejoin_unfinished_mark | dirname }}"
+    expand_argument_vars: false
+  register: __kubejoin_folders
+  changed_when: __kubejoin_folders.stdout is truthy
 
 - name: Bind the components and their probes to this host's own addresses
   kubejoin.cluster.kube_bind_address:

@@ -1,15 +1,9 @@
 ---
 # A host that fails these checks is still blank, and needs no consent to try again.
-- name: Run kubeadm's preflight checks
-  ansible.builtin.command:
-    argv: [kubeadm, join, phase, preflight, --config, "{{ __kubejoin_join_config }}"]
-  changed_when: false
-
-- name: Note that a join is under way
-  ansible.builtin.copy:
-    dest: "{{ __kubejoin_unfinished_mark }}"
-    content: "join\n"
-    mode: "0644"
+- name: Run kubeadm's preflight checks, then note that a join is under way
+  ansible.builtin.shell:
+    cmd: kubeadm join phase preflight --config {{ __kubejoin_join_config }} && echo join >{{ __kubejoin_unfinished_mark }}
+  changed_when: true
 
 - name: Lay out a control plane, and correct what it inherits before it starts
   when: __kubejoin_role == 'control_plane'
