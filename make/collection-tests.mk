@@ -4,9 +4,15 @@
 export ANSIBLE_VERSIONS := 2.16.20 2.18.19 2.22.0
 ANSIBLE_RUNNER_VERSION := 2.4.3
 
-.PHONY: collection-test-tools
+.PHONY: collection-test-tools test-installs
 
 test-collection: build
+
+## The tarball and a git install each run cluster.yml on lab nodes. Needs root.
+test-installs: collection build
+	python -m lab prepare
+	cargo fetch --locked --quiet
+	scripts/isolated pytest --quiet tests/collection/check_installs.py
 
 ## Fetches a managed host's file system, the other versions of ansible-core, and the crates.
 collection-test-tools: $(ANSIBLE_VERSIONS:%=.build/ansible-%/installed) | $(TOOLS)
