@@ -27,7 +27,8 @@ pub struct Options {
     patches_dir: Option<FilePath>,
     /// The version of the kubeadm that will apply the patches. By default it is asked of the kubeadm on the path.
     kubernetes_version: Option<Version>,
-    /// The folder of existing static pod manifests, to mend in place. The kubelet restarts what changes.
+    /// The folder of existing static pod manifests, to mend in place. The kubelet restarts what changes, so in
+    /// /etc/kubernetes/manifests an address that this host does not have is refused.
     manifests_dir: Option<FilePath>,
     /// Whether to mend only manifests that name an address which this host does not have, and only with one that it has.
     #[serde(default)]
@@ -133,7 +134,9 @@ fn mend(
     if only_inherited && !bind::is_inherited(component, &source, system::is_local).with_context(subject)? {
         return Ok(None);
     }
-    if let Some(ip) = address.specific().filter(|ip| only_inherited && !system::is_local(*ip)) {
+    // The kubelet would restart a working component on an address that it cannot bind.
+    let runs_here = only_inherited || files::is_within(path, &data_dir(None).join(layout::MANIFESTS));
+    if let Some(ip) = address.specific().filter(|ip| runs_here && !system::is_local(*ip)) {
         Err(Fault::invalid_argument(format!(
             "the bind address of {}, {ip}, is not this host's",
             component.name()

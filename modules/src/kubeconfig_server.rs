@@ -55,8 +55,8 @@ impl Module for KubeconfigServer {
         name: "kubeconfig_server",
         summary: "Point a stale kubeconfig at a live server of the same cluster",
         description: &[
-            "A server is usable if the kubeconfig's own CA verifies it and it is ready. Only the one value changes: \
-             comments, quoting, line ends, the owner, the mode and symlinks survive, and the write is atomic.",
+            "A server is usable if the kubeconfig's own CA verifies it and it is ready, or answers 401 or 403, as it \
+             does to an expired credential. Only the one value changes: comments, quoting, line ends, the owner, the mode and symlinks survive, and the write is atomic.",
             "A running kubelet does not notice the change. Restart it.",
         ],
         examples: include_str!("examples/kubeconfig_server.yml"),
@@ -100,6 +100,9 @@ impl Module for KubeconfigServer {
             backup_file: None,
             candidates: trials.reports(),
         };
+        if !trials.servers.contains(current) {
+            output.candidates.insert(0, CandidateReport::untried(current.clone()));
+        }
         if server != current {
             let content =
                 kubeconfig.config.with_server(server).with_context(|| path.display().to_string())?;

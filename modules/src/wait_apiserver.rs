@@ -165,7 +165,8 @@ fn targets(options: &Options, task: &mut Task) -> anyhow::Result<Vec<Target>> {
     let kubeconfig =
         options.kubeconfig.as_deref().map(KubeconfigFile::read).transpose().context("option `kubeconfig`")?;
     let client = api_client(options, kubeconfig.as_ref(), task)?;
-    let mut servers = endpoints(&options.url, KUBEADM.api_port);
+    let mut servers: Vec<_> =
+        endpoints(&options.url, KUBEADM.api_port).into_iter().map(Endpoint::without_health_path).collect();
     if servers.len() > MAX_CANDIDATES {
         Err(Fault::new(Reason::TooLarge, format!("option `url` has more than {MAX_CANDIDATES} entries")))?;
     }

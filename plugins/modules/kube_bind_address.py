@@ -42,7 +42,7 @@ options:
   manifests_dir:
     type: str
     description:
-    - The folder of existing static pod manifests, to mend in place. The kubelet restarts what changes.
+    - The folder of existing static pod manifests, to mend in place. The kubelet restarts what changes, so in /etc/kubernetes/manifests an address that this host does not have is refused.
   only_inherited:
     type: bool
     default: false

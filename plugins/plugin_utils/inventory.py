@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from .failure import Failure
 
@@ -23,14 +24,7 @@ CLUSTER_VARIABLES = (
     "loadbalancer_apiserver",
     "loadbalancer_apiserver_localhost",
 )
-HOST_VARIABLES = (
-    "access_ip",
-    "access_ip6",
-    "ip",
-    "ip6",
-    "kube_apiserver_bind_address",
-    "kube_apiserver_port",
-)
+HOST_VARIABLES = ("kube_apiserver_bind_address", "kube_apiserver_port")
 NODE_NAME = "kube_override_hostname"
 DEFAULT_ROUTE_FACTS = ("default_ipv4", "default_ipv6")
 REPORTED_RESULTS = ("discovery", "preflight", "vacancy")
@@ -84,6 +78,13 @@ class _Hosts:
     def group(self, option: str) -> list[str]:
         chosen = self._arguments.get(option)
         names = USUAL_GROUPS[option] if _is_unset(chosen) else [str(chosen).strip()]
+        if option == "control_plane_group" and not _is_unset(chosen) and names[0] not in self._groups:
+            raise Failure(
+                "invalid_argument",
+                f"option `{option}`: the inventory has no group {names[0]}",
+                "Put the control planes in that group, or name theirs (in the playbooks, with -e "
+                "kubejoin_control_plane_group=NAME, and the workers' with kubejoin_worker_group).",
+            )
         return next((list(self._groups[name]) for name in names if self._groups.get(name)), [])
 
     def variables(self, host: str, names: list[str]) -> dict[str, Any]:
@@ -100,8 +101,14 @@ class _Hosts:
                 ) from error
         return found
 
-    def addresses(self, host: str) -> dict[str, Any]:
+    def addresses(self, host: str, strictly: bool = True) -> dict[str, Any]:
         entry = {"name": host, **self.variables(host, list(HOST_VARIABLES))}
+        ipv4, ipv6 = ["access_ip", "ip"], ["access_ip6", "ip6"]
+        uses_ipv4 = boolean(self._arguments.get("ipv4_stack", True), strict=False)
+        # A variable that nothing depends on may rest on facts that were not gathered.
+        for names, is_needed in ((ipv4, uses_ipv4), (ipv6, not uses_ipv4)):
+            with nullcontext() if is_needed and strictly else suppress(Failure):
+                entry.update(self.variables(host, names))
         # Facts hold no templates, and there are many of them.
         facts = self._unevaluated(host).get("ansible_facts", {})
         for name in DEFAULT_ROUTE_FACTS:
@@ -129,7 +136,8 @@ class _Hosts:
             registered = self._unevaluated(name)
             results = {option: registered.get(f"kubejoin_{option}") for option in REPORTED_RESULTS}
             inventory = self.variables(name, list(CLUSTER_VARIABLES))
-            described.append({"role": role, "host": self.addresses(name), "inventory": inventory, **results})
+            host = self.addresses(name, strictly=False)
+            described.append({"role": role, "host": host, "inventory": inventory, **results})
         return described
 
     def _roles(self) -> dict[str, str]:

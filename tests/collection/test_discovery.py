@@ -76,6 +76,7 @@ def run(new_controller, ansible):
         "kube-master": {"hosts": masters},
         "by_facts": {"hosts": {"cp3": None}},
         "broken": {"hosts": {"cp4": {"ip": "{{ nowhere }}"}}},
+        "dual": {"hosts": {"cp5": {"ip": "198.51.100.15", "ip6": "{{ nowhere }}"}}},
         "kube-node": {"hosts": {"w1": None}},
     }
     route = {"default_ipv4": {"address": "198.51.100.213"}, "cacheable": True}
@@ -85,6 +86,8 @@ def run(new_controller, ansible):
         task("given", MODULE, {"first_kube_control_plane": "cp2"}),
         task("facts", MODULE, {"control_plane_group": "by_facts"}),
         task("broken", MODULE, {"control_plane_group": "broken"}),
+        task("other family", MODULE, {"control_plane_group": "dual"}),
+        task("no group", MODULE, {"control_plane_group": "mistyped"}),
         task("unknown", MODULE, {"prefers": "control_plane"}),
     ]
     plays = [play([task("gather", "ansible.builtin.set_fact", route)], "cp3"), play(tasks, "w1")]
@@ -94,6 +97,14 @@ def run(new_controller, ansible):
 def test_older_group_names_and_templates(run):
     urls = [candidate["url"] for candidate in run.ok("old names")["candidates"]]
     assert urls == ["https://198.51.100.11:6443", "https://198.51.100.12:6444"]
+
+
+def test_the_unused_ip_family_need_not_be_known(run):
+    assert run.ok("other family")["address"] == "198.51.100.15:6443"
+
+
+def test_a_group_that_does_not_exist_is_named(run):
+    assert "no group mistyped" in run.result("no group")["msg"]
 
 
 def test_play_variables_do_not_show(run):

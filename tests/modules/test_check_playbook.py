@@ -1,6 +1,7 @@
 """playbooks/check.yml through ansible-playbook. Online, the hosts are local, each with its own files."""
 
 import json
+import os
 import shutil
 import sys
 
@@ -29,7 +30,11 @@ def run(folder, masters, workers, variables, *options, result_format="json"):
     }
     command = ["ansible-playbook", "--inventory", folder / "inventory.json", ROOT / "playbooks/check.yml"]
     process = execute(
-        *command, "-e", f"kubejoin_check_json={folder}/report.json", *options, env=NO_PROXY | env
+        *command,
+        "-e",
+        f"kubejoin_check_json={os.path.relpath(folder)}/report.json",
+        *options,
+        env=NO_PROXY | env,
     )
     return process.returncode, process.stdout + process.stderr
 
@@ -235,3 +240,15 @@ def test_k3s_joins_through_a_supervisor_on_the_apis_port(site, servers):
     report = report_in(site.folder)
     assert_has(report["hosts"][1], action="join", address=f"{VIP}:{port}", why="the shared endpoint")
     assert found(report) == [("info", "not_checked", "w1")]
+
+
+@pytest.mark.parametrize("offline", [True, False])
+def test_an_inventory_with_other_group_names_fails(tmp_path, offline):
+    (tmp_path / "hosts").write_text("[masters]\ncp1\n")
+    options = "--inventory", tmp_path / "hosts", "-e", f"kubejoin_check_offline={offline}"
+    env = {"ANSIBLE_COLLECTIONS_PATH": str(ROOT / ".build/collections"), "ANSIBLE_HOME": str(tmp_path)}
+    process = execute(
+        "ansible-playbook", *options, ROOT / "playbooks/check.yml", env=env | {"LC_ALL": "C.UTF-8"}
+    )
+    assert process.returncode == 2
+    assert "no group kube_control_plane" in " ".join(process.stdout.split())

@@ -226,3 +226,9 @@ def test_components_get_their_own_paths_and_no_credential(servers, ca, tmp_path)
     result = give_up(**options)
     assert result["reason"] == "refused"
     assert "kube-scheduler" in result["msg"]
+
+
+@pytest.mark.parametrize("path", ["/healthz", "/readyz/", "/livez"])
+def test_a_health_url_stands_for_its_server(servers, path):
+    server = servers.https()
+    assert succeed(MODULE, url=server.url + path)["targets"][0]["url"] == server.url

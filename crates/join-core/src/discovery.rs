@@ -24,6 +24,8 @@ pub struct Candidate {
     /// What it is, as a noun phrase.
     pub description: String,
     is_joiner: bool,
+    /// Whether the inventory gives this other host an address that the joining control plane listens on.
+    leads_to_joiner: bool,
 }
 
 /// Never empty. Only the first control plane, which founds the cluster, is offered its own address.
@@ -39,6 +41,7 @@ pub fn candidates(inventory: &Inventory, prefer: Source) -> Result<Vec<Candidate
             endpoint: Some(endpoint),
             description: "the shared endpoint".to_owned(),
             is_joiner: false,
+            leads_to_joiner: false,
         };
         candidates.insert(position, candidate);
     }
@@ -58,6 +61,9 @@ impl Candidate {
     /// Its address, if that can be relied on without trying it.
     pub fn unprobed(&self) -> Result<&Endpoint> {
         let problem = match &self.endpoint {
+            Some(endpoint) if self.leads_to_joiner && !endpoint.host.is_loopback() => {
+                format!("is {}, which is the joining host's own address too", endpoint.host)
+            }
             Some(endpoint) if self.is_joiner || !endpoint.host.is_loopback() => return Ok(endpoint),
             Some(endpoint) => format!("is on loopback ({}), where no other host can reach it", endpoint.host),
             None => "has no address: no bind address, access address, node address or default-route fact"
@@ -74,6 +80,11 @@ fn control_planes(inventory: &Inventory) -> Result<Vec<Candidate>> {
         ordered.push(&nameless);
     }
     let own_bind = own_bind(inventory);
+    let joiner = ordered.iter().skip(1).find(|host| host.name.is_some() && host.name == inventory.node);
+    let own_listener = joiner.and_then(|joiner| {
+        let host = own_bind.clone().or(inventory.node_ip(joiner).map(Host::Ip))?;
+        Some(Endpoint::new(host, inventory.port_of(joiner)))
+    });
     let mut candidates = Vec::new();
     for (index, host) in ordered.into_iter().enumerate() {
         let mut reached = inventory.reached_at(host);
@@ -101,6 +112,7 @@ fn control_planes(inventory: &Inventory) -> Result<Vec<Candidate>> {
                 Some((_, origin)) => format!("the {origin} of control plane {name}"),
                 None => format!("control plane {name}"),
             },
+            leads_to_joiner: reached.as_ref().is_some_and(|(at, _)| Some(at) == own_listener.as_ref()),
             endpoint: reached.map(|(endpoint, _)| endpoint),
             is_joiner,
         });

@@ -167,6 +167,13 @@ impl Endpoint {
         Self { host, port, prefix: String::new() }
     }
 
+    /// The server of a health URL, as people have it in their `uri` tasks.
+    pub fn without_health_path(mut self) -> Self {
+        let kept = ["/healthz", "/readyz", "/livez"].iter().find_map(|path| self.prefix.strip_suffix(path));
+        self.prefix.truncate(kept.map_or(self.prefix.len(), str::len));
+        self
+    }
+
     /// `host:port`, with brackets around an IPv6 address.
     pub fn authority(&self) -> String {
         match self.host {

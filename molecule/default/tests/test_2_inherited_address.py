@@ -23,3 +23,10 @@ def test_repair_mends_it_and_touches_no_other_host():
     assert "failed" not in module("cp3", "wait_apiserver", components=True, timeout=5)
     assert all(fingerprint(host) == before[host] for host in ("cp1", "cp2", "w1"))
     assert play("repair").changed == set()
+
+
+def test_a_working_component_is_not_moved_to_another_hosts_address():
+    before = fingerprint("cp3")
+    options = {"manifests_dir": "/etc/kubernetes/manifests", "kube_apiserver_bind_address": "198.51.100.11"}
+    assert "is not this host's" in module("cp3", "kube_bind_address", **options)["msg"]
+    assert fingerprint("cp3") == before

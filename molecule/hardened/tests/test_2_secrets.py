@@ -69,6 +69,16 @@ def runs(tmp_path_factory):
     on("cp2", "tee", "/etc/kubernetes/pki/kubejoin-unfinished", stdin="join\n")
     for host in HOSTS:
         on(host, "tee", "/etc/environment", stdin=PROXY + NO_PROXY)
+    drop_in = "/run/systemd/system/kubelet.service.d/proxy.conf"
+    on(
+        "w1",
+        "install",
+        "-D",
+        "/dev/stdin",
+        drop_in,
+        stdin=f"[Service]\nEnvironment={PROXY}Environment={NO_PROXY}",
+    )
+    on("w1", "systemctl", "daemon-reload")
     outputs = []
 
     def loudly(playbook, **expected):

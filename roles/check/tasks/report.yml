@@ -10,7 +10,7 @@
 
 - name: Write it as JSON
   ansible.builtin.copy:
-    dest: "{{ kubejoin_check_json }}"
+    dest: "{{ kubejoin_check_json | expanduser | realpath }}"
     content: "{{ kubejoin_check.report | to_nice_json(sort_keys=false) }}\n"
     mode: "0644"
   when: kubejoin_check_json is truthy

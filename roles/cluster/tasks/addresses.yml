@@ -3,7 +3,9 @@
 - name: Find the default route of a host that has no `ip`
   ansible.builtin.setup:
     gather_subset: ["!all", "!min", network]
-  when: not (ip | default('') or ip6 | default('')) and ansible_facts.default_ipv4 is undefined
+  when:
+    - __kubejoin_control_planes is truthy
+    - not (ip | default('') or ip6 | default('')) and ansible_facts.default_ipv4 is undefined
   ignore_unreachable: true
 
 - name: Find the default route of such a control plane outside --limit

@@ -16,7 +16,7 @@
 
     - name: Copy the manifest, which may hold secrets
       ansible.builtin.copy:
-        src: "{{ kubejoin_network_manifest }}"
+        src: "{{ kubejoin_network_manifest | expanduser | realpath }}"
         dest: "{{ __kubejoin_manifest }}"
         mode: "0600"
       diff: false

@@ -32,11 +32,12 @@
             {{ __kubejoin_images.stdout_lines | default(['(kubeadm names it)/pause:']) | select('search', '/pause:') | first }}
 
 - name: Run containerd with that configuration
-  ansible.builtin.systemd_service:
-    name: containerd
-    enabled: true
-    state: >-
-      {{ 'started'
+  ansible.builtin.command: # noqa: command-instead-of-module (systemd_service returns the unit's environment, with any proxy password)
+    argv: [systemctl, "{{ item }}", containerd]
+  loop:
+    - enable
+    - >-
+      {{ 'start'
          if __kubejoin_prepare_state.containerd_is_configured and not __kubejoin_prepare_state.containerd_config_is_unread
-         else 'restarted' }}
-  when: not (ansible_check_mode and 'containerd' in __kubejoin_prepare_state.missing_commands)
+         else 'restart' }}
+  changed_when: true

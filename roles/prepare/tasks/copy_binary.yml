@@ -1,7 +1,7 @@
 ---
 - name: Copy one binary, verified before it takes the place of another
   vars:
-    __kubejoin_source: "{{ kubejoin_binaries_dir }}/{{ __kubejoin_binary }}"
+    __kubejoin_source: "{{ kubejoin_binaries_dir | expanduser | realpath }}/{{ __kubejoin_binary }}"
     __kubejoin_checksum_file: "{{ query('ansible.builtin.fileglob', __kubejoin_source ~ '.sha256') }}"
     __kubejoin_checksum: >-
       {{ kubejoin_binary_checksums[__kubejoin_binary]

@@ -20,8 +20,6 @@
 
 # kubeadm starts it, once there is a configuration to start with.
 - name: Enable the kubelet
-  ansible.builtin.systemd_service:
-    name: kubelet
-    enabled: true
-    daemon_reload: true
-  when: __kubejoin_prepare_state.has_kubelet_unit or not ansible_check_mode
+  ansible.builtin.command: # noqa: command-instead-of-module (systemd_service returns the unit's environment, with any proxy password)
+    argv: [systemctl, enable, kubelet]
+  changed_when: true

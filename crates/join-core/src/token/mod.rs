@@ -227,7 +227,9 @@ fn recognise(source: &str) -> Result<(Form, Endpoint, Option<Role>)> {
         return Err(Fault::invalid_token(
             "it holds only a comment, as a token file does once its token was used",
         )
-        .with_hint("If this host has not joined yet, create a new token."));
+        .with_hint(
+            "If this host has not joined yet, create a new token. If the `#` is a shell's prompt, remove it.",
+        ));
     }
     if text.starts_with(k0s::PREFIX) {
         let (kubeconfig, role) = k0s::decode(text)?;

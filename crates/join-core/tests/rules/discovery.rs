@@ -113,6 +113,22 @@ fn a_joining_control_plane_is_not_offered_itself() {
 }
 
 #[test]
+fn another_control_plane_at_the_joiners_own_address_is_refused() {
+    let own = "198.51.100.12";
+    let both = |key: &str| json!([{"name": "cp1", key: own}, {"name": "cp2", key: own}]);
+    for (node, expected) in
+        [("cp2", "no_address"), ("cp1", "198.51.100.12:6443"), ("w1", "198.51.100.12:6443")]
+    {
+        for key in ["kube_apiserver_bind_address", "ip"] {
+            assert_eq!(answer(json!({"control_planes": both(key), "node": node})), expected, "{node} {key}");
+        }
+    }
+    let apart = json!([{"name": "cp1"}, {"name": "cp2", "ip": own}]);
+    let variables = json!({"control_planes": apart, "node": "cp2", "first_kube_control_plane_address": own});
+    assert_eq!(answer(variables), "no_address");
+}
+
+#[test]
 fn a_first_control_plane_on_loopback_serves_only_itself() {
     let control_planes =
         json!([{"name": "cp1", "kube_apiserver_bind_address": "127.0.0.1"}, {"address": CP1}]);

@@ -24,9 +24,9 @@
       ansible.builtin.import_tasks: mend_manifests.yml
 
     - name: Restart the kubelet, which leaves its pods running
-      ansible.builtin.systemd_service:
-        name: kubelet
-        state: restarted
+      ansible.builtin.command: # noqa: command-instead-of-module (systemd_service returns the unit's environment, with any proxy password)
+        argv: [systemctl, restart, kubelet]
+      changed_when: true
       when: __kubejoin_restarts_kubelet | bool
 
     - name: Note that the restart is done
