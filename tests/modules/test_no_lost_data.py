@@ -91,6 +91,12 @@ def strace(tmp_path):
     return ["strace", "-o", tmp_path / "trace", "-e", f"trace=?{',?'.join(ERRORS)}"]
 
 
+# All modules write through the same code. These make a backup, a new file beside an old one, and a manifest.
+each_kind_of_write = pytest.mark.parametrize(
+    "write", ["kubeconfig_server", "kubeadm_config", "kube_bind_address"], indirect=True
+)
+
+
 def steps(write, strace):
     """Return each system call from the first lock up to the result, as its name and ordinal."""
     write.run(*strace)
@@ -106,6 +112,7 @@ def steps(write, strace):
     return found
 
 
+@each_kind_of_write
 def test_killed_at_each_step(write, strace):
     for name, ordinal in steps(write, strace):
         write.reset()
@@ -117,6 +124,7 @@ def test_killed_at_each_step(write, strace):
         assert (write.state(), write.drafts()) == (write.new, []), (name, ordinal)
 
 
+@each_kind_of_write
 def test_an_error_at_each_step(write, strace):
     for name, ordinal in steps(write, strace):
         write.reset()

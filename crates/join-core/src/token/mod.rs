@@ -65,7 +65,7 @@ impl JoinToken {
         distribution: Option<Distribution>,
         server: Option<&Address>,
     ) -> Result<Self> {
-        let text = source.trim_start_matches('\u{feff}').trim();
+        let text = bare(source);
         let supervised = distribution.map(Distribution::profile).filter(|it| it.family == Family::Supervised);
         match Self::parse(source) {
             Err(fault) if fault.reason == Reason::TooLarge => return Err(fault),
@@ -187,13 +187,20 @@ impl JoinToken {
 /// if it was wrapped. k0s itself skips line ends, so those alone are left in.
 pub fn trim(source: &str) -> String {
     let source = source.trim_start_matches('\u{feff}').trim_end();
-    match source.trim_start() {
+    match bare(source) {
         text if text.starts_with(k0s::PREFIX) && text.contains(is_space) && k0s::decode(text).is_ok() => {
             text.split_whitespace().collect()
         }
         text if text.starts_with(supervisor::PREFIX) => supervisor::unwrapped(text).into_owned(),
         _ => trim_document(source).to_owned(),
     }
+}
+
+/// Less the white space around it. Pasted after a line break, a byte-order mark is no longer first.
+fn bare(source: &str) -> &str {
+    source
+        .trim_start_matches(|character: char| character.is_whitespace() || character == '\u{feff}')
+        .trim_end()
 }
 
 fn is_space(character: char) -> bool {
@@ -203,7 +210,7 @@ fn is_space(character: char) -> bool {
 /// An indented YAML document keeps its indentation, without which its first line would no longer
 /// line up with the rest.
 fn trim_document(source: &str) -> &str {
-    let trimmed = source.trim_start();
+    let trimmed = bare(source);
     if trimmed.len() == source.len() || yaml::parse(trimmed).ok() == yaml::parse(source).ok() {
         return trimmed;
     }
@@ -219,7 +226,7 @@ fn is_only_comments(text: &str) -> bool {
 }
 
 fn recognise(source: &str) -> Result<(Form, Endpoint, Option<Role>)> {
-    let text = source.trim_start_matches('\u{feff}').trim();
+    let text = bare(source);
     if text.is_empty() {
         return Err(Fault::invalid_token("it is empty"));
     }

@@ -32,7 +32,7 @@ pub enum Proof {
 
 impl SupervisorToken {
     pub fn parse(source: &str) -> Result<Self> {
-        let text = &*unwrapped(source.trim_start_matches('\u{feff}').trim());
+        let text = &*unwrapped(super::bare(source));
         if text.is_empty() || text.contains(char::is_control) {
             return Err(Fault::invalid_token("a k3s or RKE2 token is one line of text")
                 .with_hint("If it was wrapped, join its lines again."));

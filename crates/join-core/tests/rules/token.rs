@@ -174,6 +174,12 @@ fn a_flag_that_a_word_processor_has_changed_is_refused_rather_than_dropped() {
 }
 
 #[test]
+fn a_byte_order_mark_after_white_space_is_no_part_of_a_password() {
+    assert_eq!(join_core::token::trim("\n\u{feff} password\n"), "password");
+    assert_eq!(reason(join_core::token::supervisor::SupervisorToken::parse("\n\u{feff} ")), "invalid_token");
+}
+
+#[test]
 fn an_oversized_token_is_refused_before_or_while_it_inflates() {
     let huge = "a".repeat(MAX_BYTES + 1);
     assert_eq!(reason(JoinToken::parse(&huge)), "too_large");
