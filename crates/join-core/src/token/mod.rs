@@ -215,7 +215,9 @@ fn trim_document(source: &str) -> &str {
         return trimmed;
     }
     let leading = &source[..source.len() - trimmed.len()];
-    if yaml::parse(source).is_ok_and(|documents| documents[0].is_object()) {
+    // Trimming must neither break a document nor make one out of other text.
+    let is_mapping = |text| yaml::parse(text).is_ok_and(|documents| documents[0].is_object());
+    if is_mapping(source) || (trimmed.contains('\n') && is_mapping(trimmed)) {
         return &source[leading.rfind('\n').map_or(0, |newline| newline + 1)..];
     }
     trimmed

@@ -180,6 +180,12 @@ fn a_byte_order_mark_after_white_space_is_no_part_of_a_password() {
 }
 
 #[test]
+fn trimming_makes_no_kubeconfig_out_of_a_command() {
+    let source = "  kubeadm join 198.51.100.1:6443 -a: b\nclusters: []";
+    assert_eq!(join_core::token::trim(source), source);
+}
+
+#[test]
 fn an_oversized_token_is_refused_before_or_while_it_inflates() {
     let huge = "a".repeat(MAX_BYTES + 1);
     assert_eq!(reason(JoinToken::parse(&huge)), "too_large");
