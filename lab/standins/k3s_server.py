@@ -74,7 +74,7 @@ def start(config: Config) -> None:
     supervisor.ready = True
 
     seen: dict[str, str] = {}
-    host.repeat(lambda: _tend_nodes(config, plane, joinable, seen), pause=1)
+    host.repeat(lambda: _tend_nodes(config, plane, name if joinable else "", seen), pause=1)
     if not flags.on("disable-agent"):
         own = k3s_token.Token(password=agent_password).connect(
             f"https://127.0.0.1:{config.supervisor_port}", "node"
@@ -126,7 +126,9 @@ def _node_of(member_name: str) -> str:
     return member_name.rpartition("-")[0]
 
 
-def _tend_nodes(config: Config, plane: components.ControlPlane, joinable: bool, seen: dict[str, str]) -> None:
+def _tend_nodes(
+    config: Config, plane: components.ControlPlane, own_member: str, seen: dict[str, str]
+) -> None:
     """Label this server's Node, and drop the password and etcd member of each Node that was deleted."""
     nodes = {node["metadata"]["name"]: node["metadata"] for node in plane.api.json("/api/v1/nodes")["items"]}
     for name, uid in seen.items():
@@ -137,7 +139,9 @@ def _tend_nodes(config: Config, plane: components.ControlPlane, joinable: bool, 
             plane.api.unless(404, f"{kube.SECRETS}/{name}.node-password.{config.program}", method="DELETE")
     seen.clear()
     seen.update({name: node["uid"] for name, node in nodes.items()})
-    labels = {ROLE_LABEL + role: "true" for role in ("control-plane", *["etcd"] * joinable)}
+    labels = {ROLE_LABEL + role: "true" for role in ("control-plane", *["etcd"] * bool(own_member))}
     own = nodes.get(config.node_name)
     if own and not labels.items() <= own.get("labels", {}).items():
-        plane.api.json(f"/api/v1/nodes/{config.node_name}", {"metadata": {"labels": labels}}, "PATCH")
+        annotations = {f"etcd.{config.program}.cattle.io/node-name": own_member or None}
+        patch = {"metadata": {"labels": labels, "annotations": annotations}}
+        plane.api.json(f"/api/v1/nodes/{config.node_name}", patch, "PATCH")

@@ -71,6 +71,8 @@ pub struct Output {
     runs_kubelet: bool,
     /// The systemd unit that runs the node.
     service: &'static str,
+    /// The distribution's other units that are enabled here, and would start beside it at the next boot.
+    rival_services: Vec<&'static str>,
     /// The program's arguments: for k0s those that install the service, and otherwise those that run it.
     arguments: Vec<String>,
     /// The files that make up the configuration.
@@ -135,7 +137,11 @@ impl Module for JoinConfig {
             overrides: &overrides,
         };
         let rendered = config.render()?;
-        let data_dir = PathBuf::from(config.data_dir(&service::read(profile, root, None)?));
+        let installed = service::read(profile, root, None)?;
+        if !matches!(options.operation, Operation::Check) {
+            config.expect_no_other_server(&installed)?;
+        }
+        let data_dir = PathBuf::from(config.data_dir(&installed));
         let in_data_dir = |name| data_dir.join(name).display().to_string();
         for (name, content) in
             rendered.files.iter().filter(|_| !matches!(options.operation, Operation::Check))
@@ -151,6 +157,12 @@ impl Module for JoinConfig {
         Ok(Output {
             runs_kubelet: config.runs_kubelet(),
             service: rendered.service,
+            rival_services: profile
+                .services
+                .iter()
+                .copied()
+                .filter(|name| *name != rendered.service && service::is_enabled(root, name))
+                .collect(),
             arguments: rendered.arguments,
             files: rendered.files.into_iter().map(|(name, _)| name).collect(),
             data_dir: data_dir.display().to_string(),

@@ -128,6 +128,11 @@ service:
   returned: success
   description:
   - The systemd unit that runs the node.
+rival_services:
+  type: list
+  returned: success
+  description:
+  - The distribution's other units that are enabled here, and would start beside it at the next boot.
 arguments:
   type: list
   returned: success

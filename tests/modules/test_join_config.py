@@ -98,3 +98,69 @@ def test_a_k0s_configuration_that_is_replaced_is_kept(tmp_path):
 def test_refusals(tmp_path, options, reason):
     fail(MODULE, reason, root=tmp_path, **options)
     assert snapshot(tmp_path) == {}
+
+
+def place(root, name, text=""):
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    (root / name).write_text(text)
+
+
+def test_one_value_adds_to_a_list(tmp_path):
+    options = {"settings": "disable: traefik", "overrides": {"disable": "servicelb", "tls-san": "x"}}
+    _, config = written(tmp_path, **K3S, **options, endpoint="lb")
+    assert (config["disable"], config["tls-san+"]) == (["traefik", "servicelb"], ["lb", "x"])
+
+
+@pytest.mark.parametrize(
+    ("name", "founds", "refused"),
+    [
+        ("config.yaml", False, False),
+        ("config.yaml", True, True),
+        ("config.yaml.d/50-own.yaml", False, False),
+        ("config.yaml.d/90-kubejoin.yaml", True, False),
+        ("config.yaml.d/cluster.yaml", False, True),
+    ],
+)
+def test_a_server_that_would_outrank_the_drop_in_is_refused(tmp_path, name, founds, refused):
+    place(tmp_path, f"etc/rancher/k3s/{name}", "server: https://gone:6443")
+    options = K3S | ({"operation": "init", "token": None} if founds else {})
+    if refused:
+        assert name in fail(MODULE, "invalid_argument", root=tmp_path, **options)["msg"]
+    else:
+        assert succeed(MODULE, root=tmp_path, **options)["changed"]
+
+
+def test_an_enabled_unit_of_the_other_role_is_named(tmp_path):
+    place(tmp_path, "etc/systemd/system/multi-user.target.wants/k3s.service")
+    results = [succeed(MODULE, root=tmp_path, **K3S | {"role": role}) for role in ("agent", "server")]
+    assert [result["rival_services"] for result in results] == [["k3s"], []]
+
+
+def test_a_server_of_a_dual_stack_cluster_needs_both_addresses(tmp_path):
+    options = K3S | {"root": tmp_path, "settings": "cluster-cidr: 203.0.113.0/25,2001:db8::/56"}
+    assert "both IP families" in fail(MODULE, "invalid_argument", **options)["msg"]
+    assert succeed(MODULE, **options, overrides={"node-ip": "198.51.100.12,2001:db8::12"})["changed"]
+
+
+def test_a_k0s_controller_takes_over_the_shared_flags(tmp_path):
+    result, config = written(tmp_path, **K0S, settings="flags: [--enable-dynamic-config=true]")
+    assert "--enable-dynamic-config=true" in result["arguments"]
+    assert "flags" not in config
+
+
+def keepalived(source, peer):
+    instance = {"unicastSourceIP": source, "unicastPeers": [peer]}
+    return {"network": {"controlPlaneLoadBalancing": {"keepalived": {"vrrpInstances": [instance]}}}}
+
+
+def metrics(address, _):
+    return {"storage": {"etcd": {"extraArgs": {"listen-metrics-urls": f"http://{address}:2381"}}}}
+
+
+@pytest.mark.parametrize("part", [keepalived, metrics])
+def test_a_k0s_controller_is_not_given_the_leaders_address(tmp_path, part):
+    leader, own = "198.51.100.11", "198.51.100.12"
+    settings = yaml.safe_dump({"spec": {"api": {"address": leader}} | part(leader, own)})
+    options = K0S | {"root": tmp_path, "settings": settings}
+    assert "another controller's" in fail(MODULE, "invalid_argument", **options)["msg"]
+    assert succeed(MODULE, **options, overrides={"spec": part(own, leader)})["changed"]

@@ -33,3 +33,14 @@ def test_a_variable_has_one_default_in_every_role():
         for name, value in defaults_of(role).items():
             assert seen.setdefault(name, value) == value, f"{name} in {role}"
     assert "kube_version" in seen
+
+
+def test_no_task_shows_a_unit_that_may_hold_a_token():
+    def tasks_in(tasks):
+        for task in tasks:
+            yield task
+            yield from tasks_in(task.get("block", []))
+
+    files = [path for name in ("embedded", "k0s", "k3s") for path in ROLES.glob(f"cluster/tasks/{name}/*")]
+    tasks = [task for path in files for task in tasks_in(yaml.safe_load(path.read_text()))]
+    assert {task.get("no_log") for task in tasks if "ansible.builtin.systemd_service" in task} == {True}

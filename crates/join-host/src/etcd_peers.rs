@@ -51,6 +51,13 @@ impl<'a> Peers<'a> {
         let api = Api::connect(&self.node.admin_kubeconfig(), &[], deadline)?;
         let path = supervised::node_of_member(&member.name).map(NodeStatus::path);
         match path.as_ref().map(|path| api.get(path)).transpose()?.flatten().zip(path) {
+            Some((node, _)) if supervised::member_of_node(self.node.profile, &node) != Some(&member.name) => {
+                let msg = format!(
+                    "the Node of that name is no longer etcd member {}'s, so it stays",
+                    member.label()
+                );
+                Err(Fault::new(Reason::NameTaken, msg).with_hint("Remove the member with etcdctl."))
+            }
             Some((node, path)) => api.delete(&path, &node["metadata"]["uid"]),
             None => Err(Fault::new(
                 Reason::ApiError,

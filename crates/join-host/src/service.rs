@@ -30,8 +30,7 @@ pub fn read(profile: &'static Profile, root: &Path, name: Option<&str>) -> Resul
     let mut installed = Vec::new();
     for name in name.map_or(profile.services.to_vec(), |name| vec![name.trim_end_matches(".service")]) {
         if let Some(unit) = unit(root, name)? {
-            let link = under(root, ENABLED_UNITS).join(format!("{name}.service"));
-            installed.push((link.symlink_metadata().is_err(), name.to_owned(), unit));
+            installed.push((!is_enabled(root, name), name.to_owned(), unit));
         }
     }
     let mut service = match installed.into_iter().min_by_key(|(is_disabled, ..)| *is_disabled) {
@@ -51,6 +50,10 @@ pub fn read(profile: &'static Profile, root: &Path, name: Option<&str>) -> Resul
         text_file(path)?.map_or(Ok(()), |file| service.add_config(file))?;
     }
     Ok(service)
+}
+
+pub fn is_enabled(root: &Path, name: &str) -> bool {
+    under(root, ENABLED_UNITS).join(format!("{name}.service")).symlink_metadata().is_ok()
 }
 
 fn unit(root: &Path, name: &str) -> Result<Option<Unit>> {

@@ -24,6 +24,13 @@ pub fn run(options: &Options, node: &Installation, task: &mut Task) -> anyhow::R
             .with_hint("Run this on a server, with `data_dir` if that is unusual.")
     })?;
     let agent = read(node, AGENT_TOKEN)?.unwrap_or_else(|| server.clone());
+    let unshared = node.service.unshared_settings();
+    if options.role == Some(Role::ControlPlane) && !unshared.is_empty() {
+        task.warn(format!(
+            "A new server does not take over these settings: {}. If it needs them, put them in kubejoin_distribution_config.",
+            unshared.join(", ")
+        ));
+    }
     let granted = match options.role {
         Some(Role::ControlPlane) => Granted {
             // A server takes whatever it is given as the password, so the full form would make a new one.

@@ -51,3 +51,33 @@ pub fn external_endpoint(config: &Value) -> Option<Endpoint> {
     let port = api["port"].as_u64().and_then(|port| port.try_into().ok()).unwrap_or(K0S.api_port);
     Some(yaml::text(&api["externalAddress"])?.parse::<Address>().ok()?.or_port(port))
 }
+
+/// Flags that all controllers must agree on. Shared settings carry them under [`FLAGS_KEY`].
+pub const SHARED_FLAGS: [&str; 2] = ["disable-components", "enable-dynamic-config"];
+pub const FLAGS_KEY: &str = "flags";
+
+/// The first place in which `config` still has an address of the controller that `inherited` came from.
+pub fn leftover_address(inherited: &Value, config: &Value) -> Option<&'static str> {
+    let own =
+        ["/spec/api/address", "/spec/storage/etcd/peerAddress"].map(|at| inherited.pointer(at)?.as_str());
+    let places =
+        ["/spec/api/extraArgs", "/spec/storage/etcd/extraArgs", "/spec/network/controlPlaneLoadBalancing"];
+    places.into_iter().find(|at| {
+        config.pointer(at).is_some_and(|part| own.iter().flatten().any(|address| mentions(part, address)))
+    })
+}
+
+fn mentions(value: &Value, address: &str) -> bool {
+    match value {
+        // The other controllers belong among the peers.
+        Value::Object(entries) => {
+            entries.iter().any(|(key, it)| key != "unicastPeers" && mentions(it, address))
+        }
+        Value::Array(items) => items.iter().any(|it| mentions(it, address)),
+        Value::String(text) => {
+            text.split(',').any(|part| part.parse::<Address>().is_ok_and(|it| it.host.to_string() == address))
+                || text.contains(&format!("//{address}:"))
+        }
+        _ => false,
+    }
+}

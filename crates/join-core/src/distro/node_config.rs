@@ -4,13 +4,14 @@ use std::net::IpAddr;
 
 use serde_json::{Value, json};
 
-use super::service::Service;
+use super::service::{Service, Source};
 use super::{Distribution, Family, Profile, Role, k0s};
 use crate::endpoint::distinct;
 use crate::{Endpoint, Fault, Host, Result, Secret, token, yaml};
 
-/// It sorts late, so it outranks what the host has already and replaces none of it.
+/// It outranks config.yaml and the drop-ins that sort before it, and replaces none of them.
 const DROP_IN: &str = "90-kubejoin.yaml";
+const LISTS: [&str; 3] = ["disable", "node-taint", "tls-san"];
 const CONTROL_PLANE_TAINT: &str = "CriticalAddonsOnly=true:NoExecute";
 
 pub struct NodeConfig<'a> {
@@ -71,6 +72,29 @@ impl NodeConfig<'_> {
         configured.unwrap_or(self.profile.data_dir).to_owned()
     }
 
+    /// Refuses a host whose own settings would send it to another server, or make a joiner of a founder.
+    pub fn expect_no_other_server(&self, installed: &Service) -> Result<()> {
+        let Some(setting) = installed.server().filter(|_| self.profile.family == Family::Supervised) else {
+            return Ok(());
+        };
+        let (file, source) = setting.place();
+        let name = file.path.file_name().unwrap_or_default();
+        let is_drop_in = file.path.parent().and_then(|folder| folder.extension()).is_some_and(|it| it == "d");
+        let counts = match source {
+            // k3s's unit is written anew.
+            Source::CommandLine => self.profile.distribution == Distribution::Rke2,
+            Source::Config if is_drop_in && name >= DROP_IN => name != DROP_IN,
+            Source::Config | Source::Environment => self.join.is_none(),
+        };
+        let is_meant =
+            self.join.as_ref().is_some_and(|join| setting.value.parse().ok().as_ref() == Some(&join.server));
+        if counts && !is_meant {
+            let msg = format!("{} sets a server, which this host would go to instead", file.path.display());
+            return Err(Fault::invalid_argument(msg).with_hint("Take `server` out of that file."));
+        }
+        Ok(())
+    }
+
     pub fn runs_kubelet(&self) -> bool {
         match self.profile.family {
             _ if self.role == Role::Worker => true,
@@ -84,7 +108,20 @@ impl NodeConfig<'_> {
         let role = if self.role == Role::Worker { "worker" } else { "controller" };
         let mut arguments = vec!["install".to_owned(), role.to_owned(), "--force".to_owned()];
         if self.role == Role::ControlPlane {
-            files.push((config_file.to_owned(), to_yaml(&self.cluster_config())?));
+            let mut config = self.cluster_config();
+            let flags =
+                config.as_object_mut().and_then(|it| it.shift_remove(k0s::FLAGS_KEY)).unwrap_or_default();
+            if let Some(place) =
+                self.join.as_ref().and_then(|join| k0s::leftover_address(join.inherited, &config))
+            {
+                let place = place[1..].replace('/', ".");
+                return Err(Fault::invalid_argument(format!(
+                    "{place} holds another controller's own address"
+                ))
+                .with_hint("Give this host its own, in `overrides` (kubejoin_distribution_config)."));
+            }
+            files.push((config_file.to_owned(), to_yaml(&config)?));
+            arguments.extend(yaml::items(&flags).iter().filter_map(Value::as_str).map(str::to_owned));
             arguments.push(format!("--config={config_file}"));
             if self.schedulable {
                 arguments.extend(["--enable-worker", "--no-taints"].map(str::to_owned));
@@ -119,6 +156,10 @@ impl NodeConfig<'_> {
             &mut config,
             &json!({"spec": {"api": {"address": self.node_ip, "sans": self.certified_names()}}}),
         );
+        // Its instances are a list, to which an override could only add.
+        if !self.overrides["spec"]["network"]["controlPlaneLoadBalancing"].is_null() {
+            merge(&mut config, &json!({"spec": {"network": {"controlPlaneLoadBalancing": null}}}));
+        }
         merge(&mut config, self.overrides);
         let storage = &config["spec"]["storage"];
         let runs_etcd = storage["type"] != "kine" && storage["etcd"]["externalCluster"].is_null();
@@ -146,7 +187,20 @@ impl NodeConfig<'_> {
             &mut config,
             &json!({"node-name": self.node_name, "node-ip": self.node_ip, "data-dir": self.data_dir}),
         );
-        merge(&mut config, self.overrides);
+        let mut overrides = self.overrides.clone();
+        for key in LISTS.into_iter().filter(|key| self.overrides[key].is_string()) {
+            overrides[key] = json!([self.overrides[key]]);
+        }
+        merge(&mut config, &overrides);
+        if is_dual_stack(&config["cluster-cidr"])
+            && !config["node-ip"].is_null()
+            && !is_dual_stack(&config["node-ip"])
+        {
+            return Err(Fault::invalid_argument(
+                "the cluster has both IP families, and this host's `node-ip` only one",
+            )
+            .with_hint("Set `node-ip` to both addresses, in `overrides` (kubejoin_distribution_config)."));
+        }
         if let Some(join) = &self.join {
             config["server"] = json!(join.server);
             config["token"] = json!(token::trim(join.token.expose()));
@@ -167,6 +221,12 @@ impl NodeConfig<'_> {
     fn certified_names(&self) -> Vec<String> {
         distinct(self.endpoint.iter().map(|endpoint| &endpoint.host).chain(&self.names).map(Host::to_string))
     }
+}
+
+/// Whether a list of addresses or networks, in any spelling, has both families.
+fn is_dual_stack(addresses: &Value) -> bool {
+    let text = addresses.to_string();
+    text.contains(':') && text.contains('.')
 }
 
 /// Mappings merge, lists add up, and a null in a mapping removes its key.

@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::unit::{TextFile, Unit, Word};
-use super::{Family, Profile, supervised};
+use super::{Family, Profile, k0s, supervised};
+use crate::endpoint::distinct;
 use crate::{Endpoint, Fault, Result, yaml};
 
 pub struct Service {
@@ -73,7 +74,13 @@ impl Service {
     /// What a new control plane takes over from this one.
     pub fn shared_settings(&self) -> Value {
         if self.profile.family != Family::Supervised {
-            return self.configs.first().map_or(Value::Null, |(_, config)| config.clone());
+            let config = self.configs.first().and_then(|(_, config)| config.as_object());
+            let mut shared = config.cloned().unwrap_or_default();
+            let flags = k0s::SHARED_FLAGS.iter().flat_map(|name| {
+                self.unit.flag(&[name]).into_iter().map(move |value| format!("--{name}={}", value.text))
+            });
+            shared.insert(k0s::FLAGS_KEY.to_owned(), flags.collect());
+            return shared.into();
         }
         let mut shared = Map::new();
         for key in supervised::SHARED_SETTINGS {
@@ -84,6 +91,15 @@ impl Service {
             };
         }
         shared.into()
+    }
+
+    /// The names of this k3s or RKE2 server's settings that a new one might need and does not take over.
+    pub fn unshared_settings(&self) -> Vec<String> {
+        let keys = self.configs.iter().filter_map(|(_, config)| config.as_object()).flat_map(Map::keys);
+        let names = keys.map(|key| key.trim_end_matches('+').to_owned()).chain(self.unit.flag_names());
+        distinct(names.filter(|name| {
+            !supervised::SHARED_SETTINGS.contains(&name.as_str()) && !supervised::is_hosts_own(name)
+        }))
     }
 
     fn setting(&self, key: &str, short: &str, variable: &str) -> Option<Setting> {

@@ -68,12 +68,16 @@ pub const RKE2: Profile = Profile {
 };
 
 /// What a new server takes over from a running one, because all servers of a cluster must agree on it.
-pub const SHARED_SETTINGS: [&str; 21] = [
+pub const SHARED_SETTINGS: [&str; 29] = [
     "cluster-cidr",
     "cluster-dns",
     "cluster-domain",
     "cni",
+    "datastore-cafile",
+    "datastore-certfile",
     "datastore-endpoint",
+    "datastore-keyfile",
+    "default-local-storage-path",
     "disable",
     "disable-cloud-controller",
     "disable-helm-controller",
@@ -81,16 +85,28 @@ pub const SHARED_SETTINGS: [&str; 21] = [
     "disable-network-policy",
     "egress-selector-mode",
     "embedded-registry",
+    "enable-servicelb",
     "flannel-backend",
     "flannel-external-ip",
     "flannel-ipv6-masq",
+    "ingress-controller",
+    "profile",
     "secrets-encryption",
     "secrets-encryption-provider",
     "service-cidr",
     "service-node-port-range",
     "supervisor-metrics",
+    "system-default-registry",
     "tls-san",
 ];
+
+/// Whether a setting is one that every host has its own of, or that a join provides.
+pub fn is_hosts_own(key: &str) -> bool {
+    let starts = ["node-", "token", "agent-token", "write-kubeconfig"];
+    starts.iter().any(|start| key.starts_with(start))
+        || ["advertise-address", "bind-address", "cluster-init", "config", "data-dir", "server"]
+            .contains(&key)
+}
 
 /// Answered whether or not the server can take a join.
 pub const IS_UP: Check = Check::ok_at("/ping");
@@ -123,4 +139,9 @@ pub fn node_password_secret(profile: &Profile, node: &str) -> String {
 /// A server's etcd member is named after its Node, with a random suffix.
 pub fn node_of_member(member: &str) -> Option<&str> {
     member.rsplit_once('-').map(|(node, _)| node)
+}
+
+/// The etcd member that the servers remove when this Node is deleted.
+pub fn member_of_node<'a>(profile: &Profile, node: &'a Value) -> Option<&'a str> {
+    node["metadata"]["annotations"][format!("etcd.{}.cattle.io/node-name", profile.name)].as_str()
 }

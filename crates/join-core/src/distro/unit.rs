@@ -97,6 +97,12 @@ impl Unit {
         command.iter().enumerate().filter_map(value).collect()
     }
 
+    /// The names of the long flags.
+    pub fn flag_names(&self) -> Vec<String> {
+        let name = |word: Word| Some(word.text.strip_prefix("--")?.split('=').next()?.to_owned());
+        self.command.iter().flat_map(|word| self.expand(word)).filter_map(name).collect()
+    }
+
     /// `$NAME` stands for any number of words, and `${NAME}` for a part of one.
     fn expand(&self, word: &Word) -> Vec<Word> {
         if let Some(name) = word.text.strip_prefix('$').filter(|name| !name.starts_with('{')) {

@@ -1,5 +1,6 @@
 //! Where a service's settings come from.
 
+use join_core::distro::k0s::K0S;
 use join_core::distro::service::{Service, Source};
 use join_core::distro::supervised::K3S;
 use join_core::distro::unit::{TextFile, Unit};
@@ -100,6 +101,27 @@ fn a_new_server_inherits_the_clusters_settings_and_not_the_hosts() {
     );
     let expected = json!({"cluster-cidr": "203.0.113.0/25", "disable": ["servicelb", "coredns", "traefik"], "secrets-encryption": "true"});
     assert_eq!(running.shared_settings(), expected);
+}
+
+#[test]
+fn what_a_new_server_does_not_inherit_is_named() {
+    let running = service(
+        "ExecStart=k3s server --kube-apiserver-arg=v=2 --token secret",
+        "",
+        &["ingress-controller: traefik\nnode-ip: 198.51.100.11\nkubelet-arg+: v=2"],
+    );
+    assert_eq!(running.shared_settings(), json!({"ingress-controller": "traefik"}));
+    assert_eq!(running.unshared_settings(), ["kubelet-arg", "kube-apiserver-arg"]);
+}
+
+#[test]
+fn a_k0s_controller_hands_on_the_flags_that_all_must_share() {
+    let mut unit = Unit::default();
+    unit.apply(file(
+        "[Service]\nExecStart=k0s controller --enable-dynamic-config --disable-components helm -d /srv",
+    ));
+    let expected = json!({"flags": ["--disable-components=helm", "--enable-dynamic-config=true"]});
+    assert_eq!(Service::new(&K0S, None, unit).shared_settings(), expected);
 }
 
 proptest! {

@@ -31,15 +31,17 @@
         state: restarted
         daemon_reload: true
         no_block: true
+      no_log: true # The result holds the unit's command line and environment, and with them the token.
 
     - name: See the restart through
       when: not ansible_check_mode
       block:
         - name: Wait until the service is up
-          ansible.builtin.systemd_service:
-            name: "{{ kubejoin_node_info.service }}"
+          ansible.builtin.command: # noqa: command-instead-of-module (which would return the token too)
+            argv: [systemctl, show, "--property=ActiveState,Job", "{{ kubejoin_node_info.service }}"]
           register: __kubejoin_unit
-          until: __kubejoin_unit.status.ActiveState == 'active' and __kubejoin_unit.status.Job | default('') is falsy
+          changed_when: false
+          until: __kubejoin_unit.stdout is search('ActiveState=active') and __kubejoin_unit.stdout is not search('Job=[1-9]')
           retries: "{{ kubejoin_wait_timeout | int }}"
           delay: 1
 
@@ -52,5 +54,6 @@
           kubejoin.cluster.wait_node:
             name: "{{ kubejoin_node_info.node_name }}"
             kubeconfig: "{{ kubejoin_node_info.kubelet_kubeconfig }}"
+            heartbeat: true
             allow_missing_network: true
             timeout: "{{ kubejoin_wait_timeout }}"

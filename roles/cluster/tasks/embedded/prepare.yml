@@ -4,6 +4,16 @@
   vars:
     __kubejoin_operation: check
 
+# The survey looked where the host's unit and configuration point.
+- name: Refuse a data folder that holds a node
+  kubejoin.cluster.kube_node_info:
+    distribution: "{{ kubejoin_distribution }}"
+    data_dir: "{{ __kubejoin_node.data_dir }}"
+    timeout: "{{ kubejoin_probe_timeout }}"
+  register: __kubejoin_folder
+  when: __kubejoin_action in ['init', 'join'] and __kubejoin_node.data_dir != kubejoin_node_info.data_dir
+  failed_when: __kubejoin_folder.state | default('') != 'absent'
+
 - name: Copy the program from the controller
   ansible.builtin.include_role:
     name: kubejoin.cluster.prepare

@@ -18,6 +18,7 @@
     state: stopped
     enabled: false
   when: kubejoin_node_info.service is defined
+  no_log: true # The result holds the unit's command line and environment, and with them the token.
 
 - name: Reset the host, as the operator allowed
   ansible.builtin.include_tasks: "{{ __kubejoin_own_steps }}/reset.yml"

@@ -2,6 +2,13 @@
 - name: Install the service
   ansible.builtin.include_tasks: "{{ __kubejoin_own_steps }}/install.yml"
 
+- name: Disable a unit of the other role that an installer left enabled
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: false
+  loop: "{{ __kubejoin_node.rival_services }}"
+  no_log: true # The result holds the unit's command line and environment, and with them the token.
+
 - name: Create the folder for the mark
   ansible.builtin.file:
     path: "{{ __kubejoin_node.data_dir }}/kubejoin"
@@ -22,6 +29,7 @@
     enabled: true
     daemon_reload: true
     no_block: true
+  no_log: true # The result holds the unit's command line and environment, and with them the token.
 
 - name: Wait for the host's own credentials
   ansible.builtin.wait_for:

@@ -4,7 +4,7 @@
     path: "{{ kubejoin_node_info.kubelet_kubeconfig }}"
     endpoint: "{{ kubejoin_plan.joins.worker.endpoint }}"
     servers: "{{ kubejoin_plan.joins.worker.servers }}"
-    mode: "{{ 'always' if kubejoin_mode == 'repair' and kubejoin_plan.endpoint else 'if_unreachable' }}"
+    mode: "{{ __kubejoin_endpoint_mode if kubejoin_mode == 'repair' else 'if_unreachable' }}"
     timeout: "{{ kubejoin_probe_timeout }}"
   register: __kubejoin_address
   check_mode: "{{ ansible_check_mode or __kubejoin_only_looks is defined }}"

@@ -4,6 +4,7 @@
     name: "{{ __kubejoin_node.service }}"
   register: __kubejoin_unit
   when: kubejoin_distribution == 'rke2'
+  no_log: true # The result holds the unit's command line and environment, and with them the token.
 
 # One that k3s's installer wrote is replaced, since its command line would outrank the configuration.
 - name: Write the unit
