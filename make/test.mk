@@ -2,7 +2,7 @@
 
 SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 LAB_VERSIONS := 1.34.3 1.31.4
-SHELL_SCRIPTS = .ci/run $(shell grep -lE '^\#!.*sh$$' scripts/*) $(shell find lab plugins roles tests molecule -name '*.sh')
+SHELL_SCRIPTS = .ci/run $(shell grep -lE '^\#!.*sh$$' scripts/*) $(shell find benchmarks lab plugins roles tests molecule -name '*.sh')
 
 .PHONY: test lint test-rust test-modules test-collection test-lab lab-images
 

@@ -20,7 +20,7 @@ def run(cluster, **options):
 
 
 def secrets(cluster):
-    return {secret["metadata"]["name"]: secret["data"] for secret in cluster.api("GET", SECRETS)["items"]}
+    return {secret["metadata"]["name"]: secret.get("data") for secret in cluster.api("GET", SECRETS)["items"]}
 
 
 def test_the_token_works_until_it_is_revoked(cluster):

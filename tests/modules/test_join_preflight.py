@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 from support import pki
-from support.cluster import eventually, programs
+from support.cluster import client_context, eventually, programs, request
 from support.discovery import (
     NO_PROXY,
     NODES,
@@ -209,6 +209,8 @@ def test_another_clusters_ca(cluster, join, anchor):
 
 def test_etcd_is_down(cluster, join):
     with cluster.etcd.members["master-1"].paused():
+        # The API server repeats its last word on etcd when it is asked often.
+        eventually(lambda: request(client_context(cluster.ca), "GET", f"{cluster.url}/readyz")[0] == 500)
         result = preflight(**join)
     succeed("wait_apiserver", url=cluster.url, successes=3)
     assert findings(result) == {"not_ready": "error"}
