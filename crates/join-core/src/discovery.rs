@@ -24,7 +24,7 @@ pub struct Candidate {
     /// What it is, as a noun phrase.
     pub description: String,
     is_joiner: bool,
-    /// Whether the inventory gives this other host an address that the joining control plane listens on.
+    /// Whether the inventory gives this other host the joining control plane's own address.
     leads_to_joiner: bool,
 }
 
@@ -81,9 +81,9 @@ fn control_planes(inventory: &Inventory) -> Result<Vec<Candidate>> {
     }
     let own_bind = own_bind(inventory);
     let joiner = ordered.iter().skip(1).find(|host| host.name.is_some() && host.name == inventory.node);
+    // Its `ip` is surely its own. A bind address that both have may well be the other's.
     let own_listener = joiner.and_then(|joiner| {
-        let host = own_bind.clone().or(inventory.node_ip(joiner).map(Host::Ip))?;
-        Some(Endpoint::new(host, inventory.port_of(joiner)))
+        Some(Endpoint::new(Host::Ip(inventory.node_ip(joiner)?), inventory.port_of(joiner)))
     });
     let mut candidates = Vec::new();
     for (index, host) in ordered.into_iter().enumerate() {

@@ -115,7 +115,7 @@ fn a_joining_control_plane_is_not_offered_itself() {
 #[test]
 fn another_control_plane_at_the_joiners_own_address_is_refused() {
     let own = "198.51.100.12";
-    let both = |key: &str| json!([{"name": "cp1", key: own}, {"name": "cp2", key: own}]);
+    let both = |key: &str| json!([{"name": "cp1", key: own}, {"name": "cp2", "ip": own}]);
     for (node, expected) in
         [("cp2", "no_address"), ("cp1", "198.51.100.12:6443"), ("w1", "198.51.100.12:6443")]
     {
