@@ -75,6 +75,6 @@ fn pack(document: &str) -> String {
 }
 
 fn unpack(token: &str) -> String {
-    let packed = base64::decode(token.trim_start_matches('\u{feff}')).unwrap();
+    let packed = base64::decode(&trim(token)).unwrap();
     std::io::read_to_string(MultiGzDecoder::new(packed.as_slice())).unwrap()
 }
