@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from chaos.faults import FAULTS, master_killed
+from chaos.faults import FAULTS, master_killed, packet_loss, partition
 from support.scenario import Api, Play, etcd_members, eventually, finish_play, lab, module, on, start_play
 
 from lab import nodes
@@ -23,14 +23,15 @@ INVENTORIES = {"cluster": [HERE / "inventory.yml"], "scale": [HERE / "inventory.
 # A moment is a task, which of its turns, and a delay. The tasks in between take no time.
 FOUNDING = [("Start the first control plane", 1), ("Wait for its components", 1), ("Set the cluster up", 1)]
 JOINING = [
-    ("Create the credentials", 1),
+    ("Obtain the credentials", 1),
     ("Write its certificates", 1),
     *[("Join the cluster", 1)] * 3,
     ("Wait until the API server", 1),
-    ("Create the credentials", 2),
+    ("Obtain the credentials", 2),
 ]
 MOMENTS = {"cluster": FOUNDING + JOINING, "scale": JOINING}
 MAX_DELAY_SECONDS = 4
+NO_LEADER = "Bring a control plane up"
 
 
 def control_planes(hosts):
@@ -121,6 +122,12 @@ def test_a_fault_and_then_a_clean_run(seed, record_property):
     assert not old_cas or set(contents(hosts, "/etc/kubernetes/pki/ca.crt").values()) == old_cas
 
     steps = []
+    if fault in (partition, packet_loss) and run.says(NO_LEADER):
+        # An etcd of two has no quorum until its members find each other again, which they must do unaided.
+        began = time.monotonic()
+        Api("cp1", "https://198.51.100.11:6443").can_write()
+        steps.append(f"a refusal, and {time.monotonic() - began:.0f} s more for etcd to recover")
+        run = finish_play(start_play(playbook, INVENTORIES[playbook]))
     while run.status and (consent := consent_asked_for(run)) and len(steps) < 3:
         steps.append(" ".join(f"{variable}={names}" for variable, names in consent.items()))
         run = finish_play(start_play(playbook, INVENTORIES[playbook], **consent))
@@ -129,7 +136,7 @@ def test_a_fault_and_then_a_clean_run(seed, record_property):
     if run.status:
         # Only a control plane's death may end like this: it took the majority of etcd's votes along.
         assert fault is master_killed
-        assert run.says("Bring a control plane up")
+        assert run.says(NO_LEADER)
         assert not any(module(host, "kube_node_info")["state"] == "member" for host in survivors)
         assert set(contents(hosts, "/etc/kubernetes/pki/ca.crt").values()) == old_cas
         record_property("outcome", "the fault took the quorum, and the run refused to found another cluster")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from chaos.test_chaos import MOMENTS
 
 ROLES = Path(__file__).resolve().parents[2] / "roles"
 WITH_DEFAULTS = sorted(path.parents[1].name for path in ROLES.glob("*/defaults/main.yml"))
@@ -44,3 +45,8 @@ def test_no_task_shows_a_unit_that_may_hold_a_token():
     files = [path for name in ("embedded", "k0s", "k3s") for path in ROLES.glob(f"cluster/tasks/{name}/*")]
     tasks = [task for path in files for task in tasks_in(yaml.safe_load(path.read_text()))]
     assert {task.get("no_log") for task in tasks if "ansible.builtin.systemd_service" in task} == {True}
+
+
+def test_the_chaos_runs_wait_for_tasks_that_exist():
+    text = "".join(path.read_text() for path in ROLES.glob("cluster/tasks/**/*.yml"))
+    assert [task for task, _ in MOMENTS["cluster"] if f"- name: {task}" not in text] == []
