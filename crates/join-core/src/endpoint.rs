@@ -60,7 +60,6 @@ impl Host {
         let well_formed =
             name.len() <= 254 && name.strip_suffix('.').unwrap_or(&name).split('.').all(is_label);
         // `url` reads 010.0.0.1 and 0x7f.1 as IPv4 addresses. They are no names either, so they are refused.
-        // It comes last because it has no Unicode tables here, and its debug build panics on some odd names.
         (well_formed && matches!(url::Host::parse(&name), Ok(url::Host::Domain(_))))
             .then_some(Self::Name(name))
     }

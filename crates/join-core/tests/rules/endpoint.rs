@@ -31,6 +31,13 @@ fn a_kubeconfigs_server_with_no_port_is_on_443() {
 }
 
 #[test]
+fn a_punycode_name_is_a_name_whatever_it_stands_for() {
+    for name in ["xn--bcher-kva.example.com", "xn---y-nttar5sin0xsi"] {
+        assert_eq!(parsed::<Endpoint>(name).authority(), format!("{name}:443"));
+    }
+}
+
+#[test]
 fn anything_ambiguous_or_malformed_is_refused() {
     let hosts = [
         "",
