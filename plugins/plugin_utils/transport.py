@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import module_loader
@@ -21,6 +22,8 @@ from .failure import Failure
 SCRIPTS = Path(__file__).parent / "scripts"
 STARTED = "kubejoin-started"
 MISS = re.compile(r"kubejoin-miss ([^\r\n]+)")
+# What Ansible makes of a refused `become` when ssh is slow to exit. No input has been sent by then.
+NEVER_ESCALATED = "waiting for privilege escalation prompt"
 # Another controller's upload can clear ours away before it has run.
 MAX_UPLOADS = 3
 
@@ -142,9 +145,13 @@ class Transport:
     def _call(self, command: str, stdin: bytes) -> dict[str, Any]:
         command = f"{self._action._compute_environment_string()} {command}".strip()
         if self._can_pipe:
-            ended = self._execute(command, stdin)
-            if STARTED in ended["stdout"] or not self._action._connection.become:
-                return ended
+            try:
+                ended = self._execute(command, stdin)
+                if STARTED in ended["stdout"] or not self._action._connection.become:
+                    return ended
+            except AnsibleError as error:
+                if NEVER_ESCALATED not in str(error):
+                    raise
             # sudo's `requiretty`, say. Its message depends on the host's language.
             self._can_pipe = False
         return self._execute(f"{command} <{shlex.quote(self._send(stdin))}", None)

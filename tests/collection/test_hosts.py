@@ -170,13 +170,18 @@ class TestSettings:
 class TestWaysIn:
     @pytest.fixture(scope="class")
     @staticmethod
-    def seen(new_host, new_controller, ansible):
+    def seen(new_host, new_controller, ansible, tmp_path_factory):
         host, other = new_host(), new_host()
+        # On a busy controller, ssh can outlive its output. Ansible then takes sudo's refusal for a timeout.
+        slow_ssh = tmp_path_factory.mktemp("slow") / "ssh"
+        slow_ssh.write_text('#!/bin/sh\nssh "$@" || { status=$?; exec >&-; sleep 2; exit $status; }\n')
+        slow_ssh.chmod(0o755)
         terminal = "Defaults:USER requiretty\n"
         password = {"ansible_become_password": PASSWORD}
         hosts = {
             "requiretty": host.add_user("requiretty", terminal + SUDO),
             "password": host.add_user("password", f"{terminal}USER ALL=(ALL) ALL") | password,
+            "slow": host.add_user("slow", terminal + SUDO) | {"ansible_ssh_executable": str(slow_ssh)},
             "su": host.add_user("su") | password | {"ansible_become_method": "su"},
             "unprivileged": host.add_user("unprivileged", SUDO) | {"ansible_become_user": "nobody"},
             "both": host.add_user("both", terminal + SUDO) | {"ansible_become_user": "daemon"},
@@ -204,6 +209,7 @@ class TestWaysIn:
         owners = {
             "requiretty": "root",
             "password": "root",
+            "slow": "root",
             "su": "root",
             "unprivileged": "nobody",
             "both": "daemon",
