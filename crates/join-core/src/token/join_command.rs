@@ -22,23 +22,45 @@ const SWITCHES: [&str; 9] = [
 /// `None` if the text holds no such command.
 pub fn read(source: &str) -> Option<Result<(Form, Endpoint, Option<Role>)>> {
     let words = words(source);
-    let is_start =
-        |pair: &[Word<'_>]| pair[0].text.rsplit('/').next() == Some("kubeadm") && pair[1].text == "join";
-    let mut starts = words.windows(2).enumerate().filter(|(_, pair)| is_start(pair));
-    let (start, _) = starts.next()?;
-    if starts.next().is_some() {
+    let mut joins = (0..words.len()).filter_map(|start| join_arguments(&words[start..]));
+    let arguments = joins.next()?;
+    if joins.next().is_some() {
         return Some(Err(
             Fault::invalid_token("it holds several kubeadm join commands").with_hint("Pass only one.")
         ));
     }
-    Some(read_arguments(&words[start + 2..]))
+    Some(read_arguments(arguments))
 }
 
-fn read_arguments(arguments: &[Word<'_>]) -> Result<(Form, Endpoint, Option<Role>)> {
+/// If `words` begin with `kubeadm join`, its arguments. Flags may stand between those two.
+fn join_arguments<'a>(words: &'a [Word<'a>]) -> Option<impl Iterator<Item = &'a Word<'a>>> {
+    let is_kubeadm = |word: &Word<'_>| word.text.rsplit('/').next() == Some("kubeadm");
+    let (_, rest) = words.split_first().filter(|(program, _)| is_kubeadm(program))?;
+    // Stopping at the next `kubeadm` keeps the search linear.
+    let mut before_join = rest.iter().take_while(|word| !is_kubeadm(word)).enumerate();
+    while let Some((index, word)) = before_join.next() {
+        if !word.text.starts_with('-') {
+            return (word.text == "join").then(|| rest[..index].iter().chain(&rest[index + 1..]));
+        }
+        if takes_next_word(word.text) {
+            before_join.next();
+        }
+    }
+    None
+}
+
+/// A short flag may carry its value with no `=`, as in `-v5`.
+fn takes_next_word(flag: &str) -> bool {
+    !flag.contains('=') && !SWITCHES.contains(&flag) && (flag.starts_with("--") || flag.len() <= 2)
+}
+
+fn read_arguments<'a>(
+    arguments: impl Iterator<Item = &'a Word<'a>>,
+) -> Result<(Form, Endpoint, Option<Role>)> {
     let mut address = None;
     let mut pins = Vec::new();
     let mut role = Role::Worker;
-    let mut arguments = arguments.iter().take_while(|word| !["&&", "||", "|", ";"].contains(&word.text));
+    let mut arguments = arguments.take_while(|word| !["&&", "||", "|", ";"].contains(&word.text));
     while let Some(word) = arguments.next() {
         // kubeadm would take such a flag for a further address, and join without it.
         if word.text.starts_with(['–', '—']) && word.text.contains(char::is_alphabetic) {
@@ -51,9 +73,8 @@ fn read_arguments(arguments: &[Word<'_>]) -> Result<(Form, Endpoint, Option<Role
         }
         let (flag, value) = match word.text.split_once('=') {
             Some((flag, value)) => (flag, value.trim_matches(['"', '\''])),
-            None if SWITCHES.contains(&word.text) => (word.text, "true"),
-            None if !word.text.starts_with("--") && word.text.len() > 2 => continue,
-            None => (word.text, arguments.next().map_or("", |word| word.text)),
+            None if takes_next_word(word.text) => (word.text, arguments.next().map_or("", |word| word.text)),
+            None => (word.text, "true"),
         };
         match flag {
             "--control-plane" if value.starts_with(['t', 'T', '1']) => role = Role::ControlPlane,

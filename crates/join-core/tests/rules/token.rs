@@ -106,6 +106,8 @@ fn a_join_command_changes_only_in_its_server() {
         "kubeadm join SERVER --control-plane=false --discovery-token-ca-cert-hash PIN && echo OLD",
         "kubeadm join SERVER --token TOKEN --discovery-token-ca-cert-hash PIN; echo --control-plane",
         "kubeadm reset -f; kubeadm join --discovery-token-ca-cert-hash 'PIN' 'SERVER';",
+        "kubeadm --v=5 join SERVER --token TOKEN --discovery-token-ca-cert-hash PIN",
+        "kubeadm -v 5 --discovery-token-ca-cert-hash PIN --skip-headers join SERVER --token TOKEN",
         "sudo sh -c \"kubeadm join SERVER --token TOKEN --discovery-token-ca-cert-hash PIN\"",
     ] {
         assert_rewrites(layout, Role::Worker);
@@ -150,6 +152,8 @@ fn anything_else_is_an_invalid_token_and_is_not_quoted() {
         "TOKEN",
         "token: [TOKEN",
         "kubeadm join TOKEN",
+        "kubeadm --node-name join OLD --token TOKEN",
+        "kubeadm help join OLD --token TOKEN",
         "kubeadm join --token TOKEN --discovery-file /etc/discovery.conf",
         "kubeadm join OLD --discovery-token-ca-cert-hash TOKEN",
         "kubeadm join OLD --token TOKEN\nkubeadm join OLD --token TOKEN --control-plane",
