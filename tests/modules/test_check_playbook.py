@@ -58,6 +58,14 @@ def assert_table(output, report):
     assert any(report["summary"] in line for line in lines[start + len(report["hosts"]) :])
 
 
+@pytest.mark.parametrize("mistake", [{"ip": "198.51.100.012"}, {"kube_apiserver_port": "https"}])
+def test_a_malformed_variable_is_reported_with_its_host(tmp_path, mistake):
+    masters = {"cp1": {"ip": "198.51.100.11"}, "cp2": {"ip": "198.51.100.12"} | mistake}
+    status, output = run(tmp_path, masters, {}, {"kubejoin_check_offline": True})
+    assert status
+    assert f"cp2: option `hosts[1].host.{next(iter(mistake))}`" in output
+
+
 def test_offline_a_sound_inventory_passes_and_no_host_is_contacted(tmp_path, servers):
     ssh = servers.tcp(lambda *_: None)
     masters = {"cp1": {"ip": "198.51.100.11", "kube_apiserver_bind_address": "{{ ip }}"}}

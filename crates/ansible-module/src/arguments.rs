@@ -4,6 +4,7 @@ use std::io::Read;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use serde_path_to_error::{Path, Segment};
 
 use crate::Failure;
 use crate::coerce::{coerce_fields, parse_bool};
@@ -46,11 +47,25 @@ impl Arguments {
 
     /// Moves the options that `spec` describes into their Rust type.
     pub(crate) fn take<T: DeserializeOwned>(&mut self, spec: &Spec) -> Result<T, Failure> {
-        let clean = coerce_fields(&mut self.options, &spec.fields, "")?;
-        serde_path_to_error::deserialize(Value::Object(clean)).map_err(|error| {
+        let clean = Value::Object(coerce_fields(&mut self.options, &spec.fields, "")?);
+        serde_path_to_error::deserialize(&clean).map_err(|error| {
             Failure::invalid_argument(format!("option `{}`: {}", error.path(), error.inner()))
+                .in_entry(innermost_name(&clean, error.path()))
         })
     }
+}
+
+/// The `name` of the last mapping along `path` that has one.
+fn innermost_name<'a>(options: &'a Value, path: &Path) -> Option<&'a Value> {
+    let values = path.iter().scan(options, |value, segment| {
+        *value = match segment {
+            Segment::Seq { index } => value.get(index)?,
+            Segment::Map { key } => value.get(key)?,
+            _ => return None,
+        };
+        Some(*value)
+    });
+    values.filter_map(|value| value.get("name")).last()
 }
 
 fn read_within_limits(source: impl Read) -> Result<String, Failure> {

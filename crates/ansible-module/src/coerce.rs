@@ -58,7 +58,10 @@ fn coerce(value: Value, spec: &Spec, path: &str) -> Result<Value, Failure> {
         Kind::Str => coerce_text(value, spec).map(Value::from).map_err(|what| expected(&what)),
         Kind::List => coerce_list(value, spec, path),
         Kind::Dict => match (value, &spec.shorthand) {
-            (Value::Object(map), _) => coerce_dict(map, spec, path),
+            (Value::Object(map), _) => {
+                let name = map.get("name").cloned();
+                coerce_dict(map, spec, path).map_err(|failure| failure.in_entry(name.as_ref()))
+            }
             (text @ Value::String(_), Some(field)) => {
                 coerce_dict(Map::from_iter([(field.clone(), text)]), spec, path)
             }

@@ -29,6 +29,17 @@ impl Failure {
         Self::new("too_large", msg, "Check that this is the intended input. Real ones are far smaller.")
     }
 
+    /// Puts the name of the mapping at fault first, since nobody knows a host by its place in a list.
+    pub(crate) fn in_entry(self, name: Option<&Value>) -> Self {
+        let is_plain = |name: &&str| {
+            name.len() <= 253 && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        };
+        match name.and_then(Value::as_str).filter(is_plain) {
+            Some(name) => Self { msg: format!("{name}: {}", self.msg), ..self },
+            None => self,
+        }
+    }
+
     pub fn into_result(self) -> Value {
         let mut result = json!({"changed": false, "failed": true, "reason": self.reason, "msg": self.msg, "hint": self.hint});
         for (key, value) in *self.details {
