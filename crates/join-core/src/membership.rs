@@ -12,6 +12,7 @@ use crate::etcd::Member;
 use crate::health::Answer;
 use crate::pki::Pin;
 use crate::selection::{CandidateReport, Trials};
+use crate::values::listed;
 use crate::{Endpoint, Fault, Reason, Result, yaml};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -167,7 +168,18 @@ impl NodeInfo {
             Err(silence) => {
                 let credential_rejected =
                     faults().any(|fault| fault.details.get("status").is_some_and(|status| status == 401));
-                Self { credential_rejected, ..info }.with_state(State::Unknown, silence.msg)
+                // An API server whose etcd is down or has no quorum lets requests hang. Only its checks say why.
+                let own = info.control_plane.api_server.as_ref();
+                let msg = match own
+                    .and_then(|own| own.failed_checks.as_ref())
+                    .filter(|checks| !checks.is_empty())
+                {
+                    Some(checks) => {
+                        format!("its API server fails the checks {}, and {}", listed(checks), silence.msg)
+                    }
+                    None => silence.msg,
+                };
+                Self { credential_rejected, ..info }.with_state(State::Unknown, msg)
             }
         }
     }
