@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use ansible_module::{Doc, Module, NoFragment, Task};
 use anyhow::Context;
 use join_core::distro::service::{Service, Setting, Source};
+use join_core::distro::unit::UnitName;
 use join_core::distro::{Distribution, Family, PROFILES, Profile, supervised};
 use join_core::health::Check;
 use join_core::pki::CaBundle;
@@ -32,7 +33,7 @@ pub struct Options {
     /// `k3s` or `rke2`. By default the one that has a server set on this host.
     distribution: Option<Distribution>,
     /// The systemd unit. By default the distribution's own, and of several the one that is enabled.
-    service: Option<String>,
+    service: Option<UnitName>,
     /// The node's data folder. By default the one that its service uses.
     data_dir: Option<FilePath>,
     /// The cluster's CA, as a path or PEM text. By default the one in `data_dir`.
@@ -156,10 +157,11 @@ fn find_server(options: &Options, root: &Path) -> Result<(Service, Setting)> {
         profile.family == Family::Supervised
             && options.distribution.is_none_or(|given| given == profile.distribution)
     };
+    let unit = options.service.as_ref().map(|name| name.0.as_str());
     let mut found = Vec::new();
     for profile in PROFILES.into_iter().filter(is_meant) {
-        let service = service::read(profile, root, options.service.as_deref())?;
-        if let (Some(name), None) = (&options.service, &service.name) {
+        let service = service::read(profile, root, unit)?;
+        if let (Some(name), None) = (unit, &service.name) {
             return Err(Fault::invalid_argument(format!("option `service`: there is no unit {name}")));
         }
         found.extend(service.server().map(|setting| (service, setting)));

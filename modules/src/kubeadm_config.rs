@@ -7,7 +7,7 @@ use join_core::distro::{KUBEADM, Role};
 use join_core::endpoint::distinct;
 use join_core::inventory::{Inventory, InventoryHost};
 use join_core::kubeadm::bootstrap_token::BootstrapToken;
-use join_core::kubeadm::configuration::{self, Cluster, JoinSecrets, Node, Subnet};
+use join_core::kubeadm::configuration::{self, Cluster, CriSocket, JoinSecrets, Node, Subnet};
 use join_core::kubeconfig::Kubeconfig;
 use join_core::membership::Operation;
 use join_core::values::Version;
@@ -42,7 +42,7 @@ pub struct Options {
     #[serde(default)]
     local_addresses: Vec<Host>,
     /// The container runtime's socket. By default kubeadm finds it.
-    cri_socket: Option<String>,
+    cri_socket: Option<CriSocket>,
     /// The folder of kubeadm patches.
     patches_dir: Option<FilePath>,
     /// Further settings, under the kind that they belong to, such as `ClusterConfiguration` or `KubeletConfiguration`.

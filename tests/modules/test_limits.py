@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import pki
-from support.oversized import ANSWERS, CAPPED, DOCUMENTS, ENDLESS, OPTIONS, endless_server
+from support.oversized import ANSWERS, CAPPED, DOCUMENTS, ENDLESS, OPTIONS, UNITS, endless_server
 from support.planted import K3S_CONFIG, Host, dialling_calls, module_of, packed
 from support.program import CHECK, RELEASE_BINARY, execute, result_of
 from support.servers import dead_url
@@ -44,6 +44,14 @@ def test_every_reader_of_yaml(tmp_path, ca, make):
         assert_too_large(module_of(name), host.calls[name])
     assert_too_large("wait_apiserver", {"components": True, "kubeadm_config": tmp_path / "stale.conf"})
     assert_too_large("join_preflight", {"token": packed(text)})
+
+
+@pytest.mark.parametrize("make", UNITS.values(), ids=UNITS)
+def test_units(tmp_path, make):
+    unit = tmp_path / "etc/systemd/system/k3s-agent.service"
+    unit.parent.mkdir(parents=True)
+    unit.write_text(f"[Service]\n{make()}\n")
+    assert_too_large("k3s_server_address", {"root": tmp_path, "servers": dead_url()})
 
 
 def test_a_file_that_could_not_be_read_again_is_not_written(tmp_path, ca):

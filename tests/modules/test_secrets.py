@@ -138,10 +138,6 @@ def test_damaged_secrets(host, damage):
         run(host, name, **CHECK)
 
 
-# These take any text as a name, and repeat it.
-NAMES = {"cri_socket", "first_kube_control_plane", "inherited_manifests", "rejoin", "service"}
-
-
 def test_a_secret_in_the_wrong_option(tmp_path, ca, monkeypatch):
     monkeypatch.chdir(tmp_path)
     host = Host(tmp_path, ca, dead_url())
@@ -151,6 +147,6 @@ def test_a_secret_in_the_wrong_option(tmp_path, ca, monkeypatch):
             "options"
         ]
         quick = {"timeout": 0.01} if "timeout" in options else {}
-        for option in options.keys() - NAMES:
+        for option in options:
             for secret in secrets:
                 run(host, name, **(CHECK | quick | {option: secret}))

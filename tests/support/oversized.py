@@ -25,6 +25,12 @@ DOCUMENTS = {
     "directives": lambda: "".join(f"%TAG !{n}! x\n" for n in range(50_000)) + "--- x",
 }
 
+UNITS = {
+    "bytes": lambda: "ExecStart=k3s" + " x" * 2_000_000,
+    "variables": lambda: f"Environment=X={'x' * 100_000}\nExecStart=k3s {'${X}' * 30_000}",
+    "words in variables": lambda: f"Environment='X={'x ' * 100_000}'\nExecStart=k3s{' $X' * 100}",
+}
+
 _ADDRESSES = [f"127.0.0.1:{port}" for port in range(1, 102)]
 _COMMAND = "kubeadm join 127.0.0.1:1"
 OPTIONS = {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::distro::KUBEADM;
 use crate::endpoint::BindAddress;
+use crate::values::quoted_if_harmless;
 use crate::{Address, Endpoint, Fault, Host, Result};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -103,7 +104,8 @@ impl Inventory {
             };
             let index = ordered.iter().position(is_first).ok_or_else(|| {
                 Fault::invalid_argument(format!(
-                    "option `first_kube_control_plane`: {first:?} is no control plane"
+                    "option `first_kube_control_plane`: {} is no control plane",
+                    quoted_if_harmless(first)
                 ))
             })?;
             ordered[..=index].rotate_right(1);

@@ -71,13 +71,13 @@ fn unit(root: &Path, name: &str) -> Result<Option<Unit>> {
     }
     let Some(main) = main else { return Ok(None) };
     let mut unit = Unit::default();
-    unit.apply(main);
+    unit.apply(main)?;
     for path in drop_ins.into_values() {
-        text_file(path)?.into_iter().for_each(|file| unit.apply(file));
+        text_file(path)?.map_or(Ok(()), |file| unit.apply(file))?;
     }
     for path in unit.environment_files.clone() {
         let path = path.replace("%N", name).replace("%n", &format!("{name}.service"));
-        text_file(under(root, &path))?.into_iter().for_each(|file| unit.apply_environment(file));
+        text_file(under(root, &path))?.map_or(Ok(()), |file| unit.apply_environment(file))?;
     }
     Ok(Some(unit))
 }

@@ -9,7 +9,7 @@ use join_core::etcd::{Access, Peering};
 use join_core::kubeadm::bind;
 use join_core::kubeadm::component::{Component, Listener};
 use join_core::kubeconfig::Kubeconfig;
-use join_core::{Endpoint, yaml};
+use join_core::{Endpoint, Reason, Result, yaml};
 use kubejoin_fuzz::{assert_keeps_secret, assert_one_splice, replacements};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -62,25 +62,28 @@ fn edits(source: &str) {
     }
 }
 
-fn service(source: &str, server: &Endpoint, read: impl Fn(&str) -> Service) {
-    let before = read(source);
+fn service(source: &str, server: &Endpoint, read: impl Fn(&str) -> Result<Service>) {
+    let Ok(before) = read(source) else { return };
     // As in the module, a value that is no address is never replaced.
     let Some(setting) = before.server().filter(|setting| setting.value.parse::<Endpoint>().is_ok()) else {
         return;
     };
     let Ok(edited) = setting.replaced_by(server) else { return };
     assert_one_splice(source, &edited, &server.to_string());
-    let after = read(&edited);
+    let after = match read(&edited) {
+        Err(fault) if fault.reason == Reason::TooLarge => return,
+        after => after.unwrap(),
+    };
     assert_eq!(after.server().unwrap().value, server.to_string());
     assert_eq!(after.server().unwrap().replaced_by(server).unwrap(), edited);
 }
 
-fn k3s(unit_file: &str, environment: &str, config: &str) -> Service {
+fn k3s(unit_file: &str, environment: &str, config: &str) -> Result<Service> {
     let file = |content: &str| TextFile { path: "file".into(), content: content.to_owned() };
     let mut unit = Unit::default();
-    unit.apply(file(unit_file));
-    unit.apply_environment(file(environment));
+    unit.apply(file(unit_file))?;
+    unit.apply_environment(file(environment))?;
     let mut service = Service::new(&K3S, None, unit);
-    service.add_config(file(config)).unwrap();
-    service
+    service.add_config(file(config))?;
+    Ok(service)
 }

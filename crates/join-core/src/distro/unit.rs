@@ -4,6 +4,29 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::values::{is_token, text_option};
+use crate::{Fault, Reason, Result};
+
+/// For all of a unit's files together, and for its command with the variables written out.
+const MAX_BYTES: usize = 256 << 10;
+const MAX_VARIABLES_IN_COMMAND: usize = 100;
+
+/// A unit's name, which is safe to quote and to put in a path.
+pub struct UnitName(pub String);
+
+impl std::str::FromStr for UnitName {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || r":-_.\@".contains(c);
+        if text.len() > 255 || !text.chars().all(is_allowed) || is_token(text) {
+            return Err(Fault::invalid_argument("expected the name of a systemd unit, such as k3s-agent"));
+        }
+        Ok(Self(text.to_owned()))
+    }
+}
+text_option!(UnitName);
+
 /// It may hold secrets.
 pub struct TextFile {
     pub path: PathBuf,
@@ -30,12 +53,13 @@ pub struct Unit {
     /// Each is `NAME=value`, and the last of a name counts.
     environment: Vec<Word>,
     pub environment_files: Vec<String>,
+    bytes_read: usize,
 }
 
 impl Unit {
     /// Reads the unit's own file, and then each drop-in.
-    pub fn apply(&mut self, file: TextFile) {
-        let file = Arc::new(file);
+    pub fn apply(&mut self, file: TextFile) -> Result<()> {
+        let file = self.admit(file)?;
         let mut in_service = false;
         for line in logical_lines(&file.content) {
             // systemd skips a byte-order mark in a unit, though not in an environment file.
@@ -57,11 +81,12 @@ impl Unit {
                 _ => {}
             }
         }
+        self.check_command(&file)
     }
 
     /// Reads one of `environment_files`, which outrank the unit's own variables.
-    pub fn apply_environment(&mut self, file: TextFile) {
-        let file = Arc::new(file);
+    pub fn apply_environment(&mut self, file: TextFile) -> Result<()> {
+        let file = self.admit(file)?;
         for line in logical_lines(&file.content) {
             let Some((name, value)) = file.content[line.clone()].split_once('=') else { continue };
             let span = line.end - value.len()..line.end;
@@ -71,6 +96,7 @@ impl Unit {
                 places: vec![Place { file: file.clone(), span, is_variable: true }],
             });
         }
+        self.check_command(&file)
     }
 
     pub fn variable(&self, name: &str) -> Option<Word> {
@@ -103,11 +129,35 @@ impl Unit {
         self.command.iter().flat_map(|word| self.expand(word)).filter_map(name).collect()
     }
 
+    fn admit(&mut self, file: TextFile) -> Result<Arc<TextFile>> {
+        self.bytes_read += file.content.len();
+        if self.bytes_read > MAX_BYTES {
+            return Err(too_large(&file, format!("the unit's files exceed {} KiB", MAX_BYTES >> 10)));
+        }
+        Ok(Arc::new(file))
+    }
+
+    fn check_command(&self, last_read: &TextFile) -> Result<()> {
+        let variables: usize = self.command.iter().map(|word| word.text.matches('$').count()).sum();
+        if variables > MAX_VARIABLES_IN_COMMAND {
+            let msg = format!("the unit's command has more than {MAX_VARIABLES_IN_COMMAND} variables");
+            return Err(too_large(last_read, msg));
+        }
+        let mut words = self.command.iter().flat_map(|word| self.expand(word));
+        match words.try_fold(MAX_BYTES, |room, word| room.checked_sub(word.text.len() + 1)) {
+            Some(_) => Ok(()),
+            None => Err(too_large(last_read, format!("the unit's command exceeds {} KiB", MAX_BYTES >> 10))),
+        }
+    }
+
     /// `$NAME` stands for any number of words, and `${NAME}` for a part of one.
     fn expand(&self, word: &Word) -> Vec<Word> {
         if let Some(name) = word.text.strip_prefix('$').filter(|name| !name.starts_with('{')) {
             let Some(value) = self.variable(name) else { return Vec::new() };
-            let part = |text: &str| Word { text: text.trim_matches(['"', '\'']).to_owned(), ..value.clone() };
+            let part = |text: &str| Word {
+                text: text.trim_matches(['"', '\'']).to_owned(),
+                places: value.places.clone(),
+            };
             return value.text.split_whitespace().map(part).collect();
         }
         let mut expanded = Word { text: String::new(), ..word.clone() };
@@ -125,6 +175,10 @@ impl Unit {
         expanded.text += rest;
         vec![expanded]
     }
+}
+
+fn too_large(file: &TextFile, msg: String) -> Fault {
+    Fault::new(Reason::TooLarge, msg).about(file.path.display())
 }
 
 fn is_comment(line: &str) -> bool {

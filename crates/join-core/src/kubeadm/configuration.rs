@@ -11,7 +11,7 @@ use crate::distro::Role;
 use crate::endpoint::distinct;
 use crate::inventory::{Inventory, InventoryHost};
 use crate::values::{Version, listed, quoted_if_harmless, text_option};
-use crate::{Endpoint, Fault, Host, Reason, Result, Secret, yaml};
+use crate::{Endpoint, Fault, FilePath, Host, Reason, Result, Secret, yaml};
 
 const KUBEADM_API: &str = "kubeadm.k8s.io/v1beta4";
 const KINDS: [(&str, &str); 5] = [
@@ -36,6 +36,24 @@ impl std::str::FromStr for Subnet {
 }
 text_option!(Subnet);
 
+/// A container runtime's socket, as it was written. On Linux kubeadm takes no scheme but `unix`.
+#[derive(Clone, Debug)]
+pub struct CriSocket(String);
+
+impl std::str::FromStr for CriSocket {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.strip_prefix("unix://").unwrap_or(text).parse::<FilePath>() {
+            Ok(_) => Ok(Self(text.to_owned())),
+            Err(_) => Err(Fault::invalid_argument(
+                "expected a socket such as unix:///run/containerd/containerd.sock",
+            )),
+        }
+    }
+}
+text_option!(CriSocket);
+
 /// The settings that belong to one host.
 pub struct Node {
     pub name: String,
@@ -46,7 +64,7 @@ pub struct Node {
     /// For a control plane: the other addresses from which it reaches its peers. See [`crate::etcd::Peering`].
     pub etcd_sources: Vec<IpAddr>,
     pub schedulable: bool,
-    pub cri_socket: Option<String>,
+    pub cri_socket: Option<CriSocket>,
     pub patches_dir: Option<String>,
 }
 
@@ -209,7 +227,7 @@ impl Node {
             "kind": kind,
             "nodeRegistration": {
                 "name": self.name,
-                "criSocket": self.cri_socket,
+                "criSocket": self.cri_socket.as_ref().map(|socket| &socket.0),
                 "taints": (self.schedulable && self.role == Role::ControlPlane).then(|| json!([])),
                 "kubeletExtraArgs": self.node_ip.map(|ip| json!([{"name": "node-ip", "value": ip}])),
             },

@@ -15,7 +15,7 @@ use crate::inventory::{Inventory, InventoryHost};
 use crate::kubeadm::component::Component;
 use crate::kubeadm::{bind, configuration};
 use crate::values::Version;
-use crate::{Endpoint, Host, Result, yaml};
+use crate::{Endpoint, FilePath, Host, Result, yaml};
 
 /// Kubespray takes any other spelling for a specific address, and starts a proxy on the API server's port.
 const WILDCARD: &str = "::";
@@ -41,7 +41,7 @@ pub struct Settings {
     /// The control planes that have joined one.
     pub joined: Vec<String>,
     /// This host's manifests that name an address which it does not have.
-    pub inherited_manifests: Vec<String>,
+    pub inherited_manifests: Vec<FilePath>,
     /// Whether the run is an upgrade.
     pub upgrade: bool,
 }

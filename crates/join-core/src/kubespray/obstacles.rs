@@ -171,7 +171,8 @@ fn own_host(layout: &Layout<'_>, report: Report<'_>) {
         report(
             "inherited_address",
             format!(
-                "{manifest} on {} names another host's address, and Kubespray would not rewrite it.",
+                "{} on {} names another host's address, and Kubespray would not rewrite it.",
+                manifest.display(),
                 name(host)
             ),
             "Mend it with kube_bind_address and `manifests_dir`, or remove the node and add it again.",

@@ -20,7 +20,7 @@ use crate::distro::{Profile, Role};
 use crate::inventory::{Inventory, InventoryHost};
 use crate::membership::NodeInfo;
 use crate::pki::Pin;
-use crate::values::Version;
+use crate::values::{Version, quoted_if_harmless};
 use crate::{Endpoint, Fault, Result};
 
 pub struct Surveyed {
@@ -126,7 +126,8 @@ impl Request<'_> {
         }
         if let Some(stranger) = self.rejoin.iter().find(|name| !names.contains(name)) {
             return Err(Fault::invalid_argument(format!(
-                "option `rejoin`: {stranger:?} is not one of the hosts"
+                "option `rejoin`: {} is not one of the hosts",
+                quoted_if_harmless(stranger)
             )));
         }
         match self.control_planes().next() {

@@ -18,8 +18,8 @@ fn file(content: &str) -> TextFile {
 
 fn service(unit_text: &str, environment: &str, configs: &[&str]) -> Service {
     let mut unit = Unit::default();
-    unit.apply(file(&format!("[Service]\n{unit_text}")));
-    unit.apply_environment(file(environment));
+    unit.apply(file(&format!("[Service]\n{unit_text}"))).unwrap();
+    unit.apply_environment(file(environment)).unwrap();
     let mut service = Service::new(&K3S, None, unit);
     configs.iter().for_each(|config| service.add_config(file(config)).unwrap());
     service
@@ -77,7 +77,7 @@ fn a_server_that_is_right_already_needs_no_edit_however_often_it_is_written() {
 #[test]
 fn a_drop_in_may_begin_with_a_byte_order_mark() {
     let mut unit = Unit::default();
-    unit.apply(file("\u{feff}[Service]\r\nEnvironment=K3S_URL=OLD\r\n"));
+    unit.apply(file("\u{feff}[Service]\r\nEnvironment=K3S_URL=OLD\r\n")).unwrap();
     assert_eq!(Service::new(&K3S, None, unit).server().unwrap().value, OLD);
 }
 
@@ -119,7 +119,8 @@ fn a_k0s_controller_hands_on_the_flags_that_all_must_share() {
     let mut unit = Unit::default();
     unit.apply(file(
         "[Service]\nExecStart=k0s controller --enable-dynamic-config --disable-components helm -d /srv",
-    ));
+    ))
+    .unwrap();
     let expected = json!({"flags": ["--disable-components=helm", "--enable-dynamic-config=true"]});
     assert_eq!(Service::new(&K0S, None, unit).shared_settings(), expected);
 }
