@@ -5,6 +5,7 @@ import gzip
 
 import pytest
 import yaml
+from support.leaks import Search
 from support.scenario import Api, etcd_members, join_secrets, lab, module, on, play, server_in, started
 
 VIP, CP1, CP2 = (f"https://198.51.100.{number}:6443" for number in (100, 11, 12))
@@ -12,8 +13,12 @@ KUBELET_CONF = "/var/lib/k0s/kubelet.conf"
 api = Api("cp2", CP2, "/var/lib/k0s/pki/admin.conf")
 
 
+def unpacked(token):
+    return yaml.safe_load(gzip.decompress(base64.b64decode(token)))
+
+
 def server_of(token):
-    return yaml.safe_load(gzip.decompress(base64.b64decode(token)))["clusters"][0]["cluster"]["server"]
+    return unpacked(token)["clusters"][0]["cluster"]["server"]
 
 
 def identities():
@@ -29,6 +34,11 @@ def identities():
 @pytest.fixture(scope="module")
 def before():
     return identities()
+
+
+@pytest.fixture(scope="module")
+def search(tmp_path_factory):
+    return Search(["cp1", "cp2", "w1"], tmp_path_factory.mktemp("secrets"))
 
 
 def test_both_joins_used_a_token_that_was_rewritten_away_from_the_vip():
@@ -65,8 +75,8 @@ def test_a_worker_whose_controller_was_removed_is_still_a_member(before):
     assert module("w1", "kube_node_info")["state"] == "unknown"
 
 
-def test_a_run_repoints_the_worker_and_reinstalls_nothing(before):
-    run = play("cluster", failing={"cp1"})
+def test_a_run_repoints_the_worker_and_reinstalls_nothing(before, search):
+    run = search.play("cluster", failing={"cp1"})
     assert run.says("orphaned: its API server is down, and it is no longer a member of etcd")
     assert run.says("but pinned to one control plane")
     assert server_in("w1", KUBELET_CONF) == CP2
@@ -74,7 +84,7 @@ def test_a_run_repoints_the_worker_and_reinstalls_nothing(before):
     assert identities() == before
 
 
-def test_with_the_vip_alive_the_worker_returns_to_it_and_with_consent_the_controller_rejoins(before):
+def test_with_the_vip_alive_the_worker_returns_to_it_and_with_consent_the_controller_rejoins(before, search):
     lab("balancer", "start")
     untouched = started("w1", "k0sworker")
     rehearsal = play("cluster", "--check", "--diff", kubejoin_rejoin="cp1")
@@ -85,10 +95,19 @@ def test_with_the_vip_alive_the_worker_returns_to_it_and_with_consent_the_contro
     # Only join_preflight looks at this.
     on("cp1", "tee", "/etc/environment", stdin="HTTPS_PROXY=http://127.0.0.1:3128\n")
     on("cp1", "tee", "/etc/sudoers.d/proxy", stdin="Defaults env_file=/etc/environment\n")
-    assert play("cluster", kubejoin_rejoin="cp1").says(
+    assert search.play("cluster", kubejoin_rejoin="cp1").says(
         "proxied: HTTPS_PROXY would send the join to 198.51.100.12"
     )
     assert server_in("w1", KUBELET_CONF) == VIP
     assert etcd_members("cp2") == {"cp1": True, "cp2": True}
     assert identities() == before
     assert join_secrets(api) == []
+
+
+def test_those_runs_showed_no_secret(search):
+    secrets = search.private_keys("/srv/k0s/pki", "/var/lib/k0s/pki", "/var/lib/k0s/kubelet/pki")
+    for host in search.hosts:
+        token = on(host, "cat", "/etc/k0s/k0stoken")
+        secrets |= {token[200:260], unpacked(token)["users"][0]["user"]["token"].partition(".")[2]}
+    assert search.sightings(secrets, landmark="k0s") == []
+    assert search.files_with(secrets) == set()

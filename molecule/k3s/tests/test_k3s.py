@@ -2,6 +2,7 @@
 
 import pytest
 import yaml
+from support.leaks import Search
 from support.scenario import Api, etcd_members, eventually, lab, module, on, play, started
 
 from lab.standins.equip import equip
@@ -42,16 +43,21 @@ def before():
     return seen
 
 
+@pytest.fixture(scope="module")
+def search(tmp_path_factory):
+    return Search(["cp1", "cp2", "cp3", "w1", "w2"], tmp_path_factory.mktemp("secrets"))
+
+
 def test_an_agent_whose_server_is_gone_is_still_a_member(before):
     eventually(lambda: module("w1", "kube_node_info")["state"] == "member")
 
 
-def test_repair_repoints_the_agent_on_its_command_line(before):
+def test_repair_repoints_the_agent_on_its_command_line(before, search):
     unit = on("w1", "cat", UNIT)
     assert play("repair", "--check", "--diff", "--limit=w1").changed == {"w1"}
     assert on("w1", "cat", UNIT) == unit
 
-    run = play("repair", failing={"cp1"})
+    run = search.play("repair", failing={"cp1"})
     assert run.says("etcd_member_stale: etcd member cp1-")
     assert module("cp1", "kube_node_info")["state"] == "absent"
     assert on("w1", "cat", UNIT) == unit.replace(CP1, CP2)
@@ -59,10 +65,16 @@ def test_repair_repoints_the_agent_on_its_command_line(before):
     api.await_heartbeats("w1", 1)
 
 
-def test_with_consent_both_hosts_are_replaced_through_a_survivor(before):
-    run = play("scale", "--diff", "-v", kubejoin_remove_etcd_members="cp1")
+def test_with_consent_both_hosts_are_replaced_through_a_survivor(before, search):
+    search.play("scale", kubejoin_remove_etcd_members="cp1")
     assert drop_in("cp1")["server"] == CP2
-    assert not run.says(drop_in("cp1")["token"].rpartition(":")[2])
     assert voters() == ["cp1", "cp2", "cp3"]
     assert api.ready_nodes() == {"cp1", "cp2", "cp3", "w1", "w2"}
     assert identities() == before
+
+
+def test_those_runs_showed_no_secret(search):
+    secrets = search.private_keys("/etc/rancher", "/var/lib/rancher/k3s/server/tls")
+    secrets |= {drop_in("cp1")["token"].rpartition(":")[2], "node:0123"}
+    assert search.sightings(secrets, landmark="k3s") == []
+    assert search.files_with(secrets) == set()
