@@ -8,9 +8,10 @@ SHELL_SCRIPTS = .ci/run $(shell grep -lE '^\#!.*sh$$' scripts/*) $(shell find be
 
 ## Sets everything up and runs every check.
 # The scenarios take longest and mostly wait, so everything else runs beside them.
+# The compilers wait for nothing, and get only the CPU time that is left.
 test:
 	scripts/side-by-side '$(MAKE) $(BINARY)' '$(MAKE) lab-images'
-	scripts/side-by-side '$(MAKE) test-lab' '$(MAKE) lint test-rust test-modules test-collection'
+	scripts/side-by-side '$(MAKE) test-lab' 'nice $(MAKE) lint test-rust && $(MAKE) test-modules test-collection'
 	@[[ $$EUID -eq 0 ]] || echo "Left out, for want of root: the Molecule scenarios ($(SCENARIOS)), and the tests listed above as skipped."
 
 lint: collection deny

@@ -1,11 +1,13 @@
 """Packs the stand-ins into single executable files: `python -m lab.standins.build FOLDER`."""
 
 import argparse
+import compileall
 import hashlib
 import shutil
 import tempfile
 import zipapp
 from pathlib import Path
+from py_compile import PycInvalidationMode
 
 import yaml  # type: ignore[import-untyped, unused-ignore]
 
@@ -22,6 +24,9 @@ def build(folder: Path) -> None:
         unwanted = shutil.ignore_patterns("__pycache__", "*.so")
         shutil.copytree(Path(yaml.__file__).parent, Path(scratch, "yaml"), ignore=unwanted)
         (package.parent / "__init__.py").touch()
+        # An archive caches no bytecode. A node with another version of Python falls back on the source.
+        unchecked = PycInvalidationMode.UNCHECKED_HASH
+        compileall.compile_dir(scratch, ddir="", quiet=1, legacy=True, invalidation_mode=unchecked)
         for name, entry in ENTRY_POINTS.items():
             zipapp.create_archive(scratch, folder / name, "/usr/bin/python3", f"lab.standins.{entry}")
             (folder / name).chmod(0o755)

@@ -17,8 +17,10 @@ from tests.collection.ssh_host import PATIENCE
 
 ROOT = Path(__file__).resolve().parents[2]
 OWN_TOOLS = Path(sys.executable).parent
+# Compression and the default key exchange would cost seconds of CPU time for each new host.
 SSH_ARGUMENTS = (
-    "-F none -C -o ControlMaster=auto -o ControlPersist=600 -o UserKnownHostsFile=/dev/null -o LogLevel=error"
+    "-F none -o KexAlgorithms=curve25519-sha256 -o ControlMaster=auto -o ControlPersist=600"
+    " -o UserKnownHostsFile=/dev/null -o LogLevel=error"
 )
 
 Json = dict[str, Any]

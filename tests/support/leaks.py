@@ -36,7 +36,7 @@ class Search:
         places = {
             "output": "".join(self._outputs),
             "log": self._log.read_text(),
-            "processes": "".join(self._command_lines),
+            "processes": b"".join(self._command_lines).decode(errors="replace"),
             **{host: on(host, "journalctl", "--all", "--output=cat") for host in self.hosts},
         }
         assert [place for place, text in places.items() if landmark not in text] == []
@@ -73,9 +73,10 @@ class Search:
         def sample():
             while not done.wait(0.02):
                 # This machine's processes include the nodes'.
-                for file in Path("/proc").glob("[0-9]*/cmdline"):
-                    with suppress(OSError):
-                        self._command_lines.add(file.read_text(errors="replace"))
+                for process in Path("/proc").iterdir():
+                    if process.name.isdigit():
+                        with suppress(OSError):
+                            self._command_lines.add((process / "cmdline").read_bytes())
                 for root in roots:
                     with suppress(OSError):
                         self.short_lived_files.add((root / short_lived_file.lstrip("/")).read_text())
