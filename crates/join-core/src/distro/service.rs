@@ -103,7 +103,8 @@ impl Service {
     }
 
     fn setting(&self, key: &str, short: &str, variable: &str) -> Option<Setting> {
-        let from_unit = |word: Word| Setting { value: word.text.clone(), origin: Origin::Unit(word) };
+        let from_unit =
+            |word: Word| Setting { value: word.text.trim().to_owned(), origin: Origin::Unit(word) };
         let from_config = || {
             let (file, config) = self.configs.iter().rfind(|(_, config)| config.get(key).is_some())?;
             let value = yaml::text(&config[key]).unwrap_or_default().to_owned();

@@ -46,6 +46,8 @@ fn the_server_is_changed_where_it_is_written() {
             "K3S_URL=https://earlier\nK3S_URL='OLD'\r\n",
             Source::Environment,
         ),
+        ("ExecStart=/bin/k3s agent --server ' OLD '", "", Source::CommandLine),
+        ("", "K3S_URL=OLD \\\n    ''", Source::Environment),
         ("ExecStart=/bin/k3s agent --server=${WHERE}", "WHERE=\"OLD\"", Source::Environment),
         ("ExecStart=/bin/k3s agent $ARGS", "ARGS=\"--debug --server OLD\"", Source::Environment),
     ] {
