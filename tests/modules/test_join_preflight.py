@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 from support import pki
-from support.cluster import client_context, eventually, programs, request
+from support.cluster import eventually, programs
 from support.discovery import (
     NO_PROXY,
     NODES,
@@ -17,7 +17,7 @@ from support.discovery import (
     not_checked,
     preflight,
 )
-from support.program import ROOT, assert_has, execute, fail, succeed
+from support.program import ROOT, assert_has, execute, fail
 from support.servers import FAILED_CHECKS, NOT_READY, authority_of, dead_url
 
 OTHER_CA = pki.authority()
@@ -208,11 +208,8 @@ def test_another_clusters_ca(cluster, join, anchor):
 
 
 def test_etcd_is_down(cluster, join):
-    with cluster.etcd.members["master-1"].paused():
-        # The API server repeats its last word on etcd when it is asked often.
-        eventually(lambda: request(client_context(cluster.ca), "GET", f"{cluster.url}/readyz")[0] == 500)
+    with cluster.without_etcd():
         result = preflight(**join)
-    succeed("wait_apiserver", url=cluster.url, successes=3)
     assert findings(result) == {"not_ready": "error"}
     assert any(name.startswith("etcd") for name in result["failed_checks"])
 

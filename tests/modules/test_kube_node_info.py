@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from support import pki
-from support.cluster import client_context, eventually, request
+from support.cluster import client_context, request
 from support.program import assert_has, snapshot, succeed
 from support.servers import dead_url
 
@@ -131,9 +131,7 @@ def test_a_control_plane_asks_its_own_server_and_etcd(tmp_path, cluster):
 def test_a_control_plane_whose_etcd_is_down_names_it(tmp_path, cluster):
     shutil.copytree(cluster.folder / "manifests", tmp_path / "manifests")
     join(tmp_path, cluster.url, cluster.ca)
-    with cluster.etcd.members["master-1"].paused():
-        eventually(lambda: request(client_context(cluster.ca), "GET", f"{cluster.url}/readyz")[0] == 500)
+    with cluster.without_etcd():
         result = succeed(MODULE, data_dir=tmp_path)
-    succeed("wait_apiserver", url=cluster.url, successes=3)
     assert result["state"] == "unknown"
     assert result["msg"].startswith("its API server fails the checks etcd")

@@ -15,7 +15,7 @@ import yaml
 from lab import binaries
 from lab.machine import LabError
 from support import pki
-from support.program import PATIENCE
+from support.program import PATIENCE, succeed
 from support.servers import authority_of, new_port, url_of
 
 SYSTEM = "/api/v1/namespaces/kube-system"
@@ -197,6 +197,15 @@ class Cluster:
         daemon = self._start("kube-apiserver", flags, "127.0.0.2" if address == "0.0.0.0" else address, port)
         daemon.await_ok(self._context, "/readyz")
         return daemon
+
+    @contextlib.contextmanager
+    def without_etcd(self):
+        """Pause etcd for the block. The API server is unready when it begins, and ready again after it."""
+        with self.etcd.members["master-1"].paused():
+            # The API server repeats its last word on etcd when it is asked often.
+            eventually(lambda: request(client_context(self.ca), "GET", f"{self.url}/readyz")[0] == 500)
+            yield
+        succeed("wait_apiserver", url=self.url, successes=3)
 
     def api(self, method, path, body=None):
         """Make a call as the administrator, and return the object, or None if there is none."""
