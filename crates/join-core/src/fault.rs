@@ -46,6 +46,10 @@ pub enum Reason {
     SharedBindAddress,
     LoopbackAddress,
     DuplicateAddress,
+    CertificateKeyExpired,
+    NoControlPlaneEndpoint,
+    UnsupportedHost,
+    PortClosed,
 }
 
 impl Reason {
@@ -103,6 +107,14 @@ impl Reason {
                 "Give it an address that the other hosts can reach, or bind it to 0.0.0.0."
             }
             Self::DuplicateAddress => "Give each host its own address, and list each machine once.",
+            Self::CertificateKeyExpired => {
+                "Run `kubeadm init phase upload-certs --upload-certs` on a control plane, and use the new key."
+            }
+            Self::NoControlPlaneEndpoint => {
+                "Set kube_apiserver_endpoint or loadbalancer_apiserver, and run cluster.yml or repair.yml."
+            }
+            Self::UnsupportedHost => "Change the host as the message says, or prepare it yourself.",
+            Self::PortClosed => "Open that port between the nodes, in the host's firewall and on the way to it.",
         }
     }
 }
