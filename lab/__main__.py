@@ -7,9 +7,9 @@ from collections.abc import Callable
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from lab import balancer, binaries, lifecycle, network, nodes
+from lab import balancer, binaries, lifecycle, network, nodes, rootfs
 from lab.machine import LabError, is_root, locked, report
-from lab.topology import BALANCER, NODES, VIP, node_named
+from lab.topology import BALANCER, NODES, VIP, IpStack, node_named
 
 LOCK = Path("/run/kubejoin-lab.lock")
 Arguments = argparse.Namespace
@@ -25,20 +25,18 @@ def _binaries(arguments: Arguments) -> None:
 
 def _prepare(arguments: Arguments) -> None:
     """Install missing tools, then fetch and cache everything that nodes boot from."""
-    lifecycle.prepare(binaries.parse_version(arguments.kubernetes))
+    versions = [binaries.parse_version(text) for text in arguments.kubernetes]
+    lifecycle.prepare(versions, arguments.debian, arguments.bare)
 
 
 def _up(arguments: Arguments) -> None:
     """Boot nodes, leaving alone those that are running."""
     version = binaries.parse_version(arguments.kubernetes)
-    lifecycle.up(
-        [
-            lifecycle.Order(
-                node_named(word.removesuffix(":bare")), version, word.endswith(":bare"), arguments.ipv6_only
-            )
-            for word in arguments.nodes
-        ]
-    )
+    orders = []
+    for word in arguments.nodes:
+        node, bare = node_named(word.removesuffix(":bare")), word.endswith(":bare")
+        orders.append(lifecycle.Order(node, version, bare, arguments.stack, arguments.debian))
+    lifecycle.up(orders)
 
 
 def _down(_: Arguments) -> None:
@@ -61,6 +59,11 @@ def _run(arguments: Arguments) -> None:
 def _kill(arguments: Arguments) -> None:
     """Cut a node's power."""
     nodes.power_off(node_named(arguments.node))
+
+
+def _reboot(arguments: Arguments) -> None:
+    """Boot nodes again from the disks that they have, whether they are running or were killed."""
+    lifecycle.reboot([node_named(name) for name in arguments.nodes])
 
 
 def _wipe(arguments: Arguments) -> None:
@@ -92,9 +95,10 @@ def _status(_: Arguments) -> None:
         print("The lab is down.")
     for order in orders:
         node = order.node
-        outer, cluster = node.ipv6_addresses if order.ipv6_only else node.addresses
+        outer, cluster = node.ipv6_addresses if order.stack == IpStack.IPV6 else node.addresses
         power = "running" if nodes.is_running(node) else "off"
-        detail = f"Kubernetes {order.version}, booted {'bare' if order.bare else 'prepared'}"
+        booted = "bare" if order.bare else "prepared"
+        detail = f"Debian {order.debian}, Kubernetes {order.version}, booted {booted}"
         if node == BALANCER:
             detail = f"VIP {VIP} {'alive' if power == 'running' and balancer.holds_vip() else 'dead'}"
         print(f"{node.name:4} {power:8} {cluster}  {outer}  {detail}")
@@ -117,10 +121,22 @@ def _parser() -> argparse.ArgumentParser:
 
     verb(_binaries).add_argument("version", metavar="VERSION|etcd")
     prepare, up = verb(_prepare), verb(_up)
-    for options in (prepare, up):
-        options.add_argument("--kubernetes", default=binaries.DEFAULT_VERSION, metavar="VERSION")
-    up.add_argument("--ipv6-only", action="store_true", help="give the nodes no IPv4 address")
+    prepare.add_argument("--kubernetes", nargs="+", default=[binaries.DEFAULT_VERSION], metavar="VERSION")
+    prepare.add_argument(
+        "--debian", nargs="+", default=[rootfs.DEFAULT_DEBIAN], type=int, choices=rootfs.SUITES
+    )
+    prepare.add_argument("--bare", action="store_true", help="only what bare nodes need")
+    up.add_argument("--kubernetes", default=binaries.DEFAULT_VERSION, metavar="VERSION")
+    up.add_argument("--debian", default=rootfs.DEFAULT_DEBIAN, type=int, choices=rootfs.SUITES)
+    up.set_defaults(stack=IpStack.IPV4)
+    stacks = up.add_mutually_exclusive_group()
+    for flag, stack, meaning in (
+        ("--ipv6-only", IpStack.IPV6, "give the nodes no IPv4 address"),
+        ("--dual-stack", IpStack.DUAL, "give the nodes and their pods IPv6 addresses too"),
+    ):
+        stacks.add_argument(flag, dest="stack", action="store_const", const=stack, help=meaning)
     up.add_argument("nodes", nargs="+", metavar="NODE[:bare]")
+    verb(_reboot).add_argument("nodes", nargs="+", metavar="NODE")
     verb(_down)
     verb(_status)
     run, block, unblock = verb(_run), verb(_block), verb(_unblock)
@@ -140,7 +156,7 @@ def main() -> int:
     try:
         if handler is not _binaries and not is_root():
             raise LabError("this needs root, because nodes are made of namespaces and cgroups")
-        if handler in {_prepare, _up, _down, _kill, _wipe}:
+        if handler in {_prepare, _up, _down, _kill, _reboot, _wipe}:
             # Files made here end up in nodes, where other users must read them.
             os.umask(0o022)
             with locked(LOCK):

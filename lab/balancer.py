@@ -1,4 +1,4 @@
-"""The services of the node `lb`: haproxy, the VIP in front of it, and the release server."""
+"""The services of the node `lb`: haproxy, the VIP in front of it, the release server and a proxy."""
 
 import time
 from collections.abc import Callable
@@ -9,6 +9,19 @@ from lab.topology import API_PORT, BALANCER, CONTROL_PLANES, PREFIX_LENGTH, VIP
 
 TIMEOUT_SECONDS = 30
 STATS = "127.0.0.1:8404"
+PROXY_PORT = 3128
+PROXY_USER, PROXY_PASSWORD = "lab", "proxy-secret"
+PROXY_LOG = "/var/log/proxy.log"
+# Only `lb` resolves it, so other nodes reach the release server by this name through the proxy alone.
+NAME_BEHIND_PROXY = "downloads.invalid"
+
+TINYPROXY = f"""\
+Port {PROXY_PORT}
+BasicAuth {PROXY_USER} {PROXY_PASSWORD}
+LogFile "{PROXY_LOG}"
+LogLevel Connect
+Timeout 600
+"""
 
 HAPROXY = f"""\
 global
@@ -61,7 +74,11 @@ def set_up() -> None:
     )
     nodes.run_in(BALANCER, "tee", "/etc/haproxy/haproxy.cfg", stdin=HAPROXY + servers)
     nodes.run_in(BALANCER, "tee", "/etc/keepalived/keepalived.conf", stdin=KEEPALIVED)
-    nodes.run_in(BALANCER, "systemctl", "start", "release-server", "haproxy", "keepalived")
+    nodes.run_in(BALANCER, "tee", "/etc/tinyproxy.conf", stdin=TINYPROXY)
+    nodes.run_in(BALANCER, "tee", "/etc/hosts", "--append", stdin=f"127.0.0.1 {NAME_BEHIND_PROXY}\n")
+    _start_server("release-server", 80, "busybox", "httpd", "-f", "-p", "80", "-h", "/srv/www")
+    _start_server("proxy", PROXY_PORT, "tinyproxy", "-d", "-c", "/etc/tinyproxy.conf")
+    nodes.run_in(BALANCER, "systemctl", "start", "haproxy", "keepalived")
     _wait_until(holds_vip, f"keepalived did not take {VIP}")
 
 
@@ -83,6 +100,12 @@ def stop() -> None:
 def holds_vip() -> bool:
     """Tell whether `lb` has the VIP."""
     return bool(nodes.run_in(BALANCER, "ip", "-oneline", "address", "show", "to", VIP))
+
+
+def _start_server(unit: str, port: int, *command: str) -> None:
+    nodes.run_in(BALANCER, "systemd-run", f"--unit={unit}", *command)
+    listeners = "ss", "--listening", "--tcp", "--no-header", f"sport = {port}"
+    _wait_until(lambda: bool(nodes.run_in(BALANCER, *listeners)), f"{unit} does not listen on port {port}")
 
 
 def _has_checked_every_server() -> bool:

@@ -6,10 +6,11 @@ import platform
 import re
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from lab import cache
-from lab.machine import LabError, install_tools, is_root, run
+from lab.machine import MMDEBSTRAP, LabError, install_tools, is_root, run
 
 DEFAULT_VERSION = "1.34.3"
 HOST_PROGRAMS = ("kubeadm", "kubelet", "kubectl")
@@ -41,10 +42,7 @@ def kubernetes(version: str) -> Path:
     specs = [f"{package}=={version}" for package in CONDA_PACKAGES]
 
     def build(folder: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            prefix = asyncio.run(_install_from_conda_forge(specs, Path(scratch)))
-            for program in programs:
-                (prefix / "bin" / program).rename(folder / program)
+        take_from_conda_forge(specs, programs, folder)
 
     return cache.cached(f"kubernetes-{version}", [*specs, *programs], build)
 
@@ -57,7 +55,7 @@ def etcd() -> Path:
         mode = "root" if is_root() else "chrootless"
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             run(
-                *("mmdebstrap", f"--mode={mode}", "--variant=extract"),
+                *(MMDEBSTRAP, f"--mode={mode}", "--variant=extract"),
                 *("--include=etcd-server,etcd-client", ETCD_SUITE, scratch),
             )
             for program in ETCD_PROGRAMS:
@@ -85,6 +83,14 @@ def release_layer(version: str) -> Path:
             (folder / f"{program}.sha256").write_text(checksum)
 
     return cache.cached(f"release-{version}", [source.name, location], build)
+
+
+def take_from_conda_forge(specs: list[str], programs: Iterable[str], folder: Path) -> None:
+    """Put these programs of these packages in the folder."""
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        prefix = asyncio.run(_install_from_conda_forge(specs, Path(scratch)))
+        for program in programs:
+            (prefix / "bin" / program).rename(folder / program)
 
 
 async def _install_from_conda_forge(specs: list[str], scratch: Path) -> Path:

@@ -2,9 +2,39 @@
 
 from pathlib import Path
 
+from lab.machine import LabError, report
 from lab.topology import STATE, Node
 
 MOUNT = Path("/sys/fs/cgroup")
+
+# Under v2, the parent of the nodes' cgroups. While it uses a controller, the root cannot take that back.
+V2_PARENT = MOUNT / "kubejoin"
+# kubeadm requires them.
+V2_CONTROLLERS = ("cpu", "cpuset", "memory", "pids")
+
+
+def set_up() -> None:
+    """Under v2, pass the controllers down to where the nodes' cgroups will be."""
+    if not _is_v2():
+        return
+    enabled = (MOUNT / "cgroup.subtree_control").read_text().split()
+    if missing := [name for name in V2_CONTROLLERS if name not in enabled]:
+        report(f"enabling {', '.join(missing)} in {MOUNT}/cgroup.subtree_control")
+    try:
+        V2_PARENT.mkdir(exist_ok=True)
+        for group in (MOUNT, V2_PARENT):
+            (group / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in V2_CONTROLLERS))
+    except OSError as error:
+        raise LabError(
+            f"cannot pass the controllers {', '.join(V2_CONTROLLERS)} down from {MOUNT}: {error.strerror}."
+            " Run the lab outside any container, on a kernel that has them all enabled."
+        ) from error
+
+
+def tear_down() -> None:
+    """Undo `set_up`, once every node is off."""
+    if V2_PARENT.exists():
+        V2_PARENT.rmdir()
 
 
 def create(node: Node) -> list[Path]:
@@ -45,8 +75,7 @@ def _is_v2() -> bool:
 
 def _parents() -> list[Path]:
     if _is_v2():
-        # Only the root may both hold processes and pass controllers on.
-        return [MOUNT]
+        return [V2_PARENT]
     # Below the caller's own cgroups, whose limits then bind the nodes too.
     parents = []
     for line in Path("/proc/self/cgroup").read_text().splitlines():

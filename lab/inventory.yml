@@ -11,6 +11,12 @@ all:
 
     kube_image_repo: registry.invalid/k8s
     kubejoin_release_url: http://198.51.100.10/release
+    github_url: http://198.51.100.10/github
+    # What `lb` serves there depends on the day on which the cache was filled.
+    lab_versions: "{{ lookup('ansible.builtin.file', '/run/kubejoin-lab/versions.json') | from_json }}"
+    containerd_version: "{{ lab_versions.containerd }}"
+    runc_version: "{{ lab_versions.runc[lab_debian | default(12) | string] }}"
+    cni_version: "{{ lab_versions.cni }}"
     kubejoin_containerd_cri_options:
       # Root may lack CAP_SYS_RESOURCE, without which no OOM score can be lowered.
       restrict_oom_score_adj: true

@@ -13,6 +13,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent
 SCRIPTS = SOURCE / "scripts"
+MMDEBSTRAP = SCRIPTS / "mmdebstrap.sh"
 
 PACKAGE_OF_TOOL = {
     "ip": "iproute2",

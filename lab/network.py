@@ -11,6 +11,7 @@ from lab.topology import (
     SWITCH_CLUSTER_ADDRESS,
     SWITCH_IPV6_ADDRESSES,
     SWITCH_OUTER_ADDRESS,
+    IpStack,
     Node,
 )
 
@@ -55,23 +56,20 @@ def create_switch() -> None:
     _run_in(SWITCH, "nft", FILTER)
 
 
-def plug(node: Node, ipv6_only: bool) -> None:
+def plug(node: Node, stack: IpStack) -> None:
     """Give a node its network namespace, with eth0 and eth1 wired to the switch."""
     _add_namespace(node.namespace)
-    if ipv6_only:
-        addresses = [f"{address}/64 nodad" for address in node.ipv6_addresses]
-    else:
-        addresses = [f"{address}/{PREFIX_LENGTH}" for address in node.addresses]
-    for index, address in enumerate(addresses):
+    for index, (ipv4, ipv6) in enumerate(zip(node.addresses, node.ipv6_addresses, strict=True)):
         _ip(
             SWITCH,
             # A fixed MAC address keeps the neighbours' ARP caches right when a node is wiped.
             f"link add {_port(node, index)} up master bridge{index} type veth"
             f" peer name eth{index} address {_mac(index, node.number)} netns {node.namespace}",
         )
-        _ip(node.namespace, f"address add {address} dev eth{index}", f"link set eth{index} up")
-    gateway = SWITCH_IPV6_ADDRESSES[0] if ipv6_only else SWITCH_OUTER_ADDRESS
-    _ip(node.namespace, f"route add default via {gateway}")
+        for address in stack.pick(f"{ipv4}/{PREFIX_LENGTH}", f"{ipv6}/64 nodad"):
+            _ip(node.namespace, f"address add {address} dev eth{index}", f"link set eth{index} up")
+    for gateway in stack.pick(SWITCH_OUTER_ADDRESS, SWITCH_IPV6_ADDRESSES[0]):
+        _ip(node.namespace, f"route add default via {gateway}")
 
 
 def unplug(node: Node) -> None:
@@ -124,7 +122,7 @@ def _add_namespace(namespace: str) -> None:
     _run_in(
         namespace,
         *("sysctl", "--ignore", "--write", "net.ipv4.ip_forward=0"),
-        "net.bridge.bridge-nf-call-iptables=0",
+        *(f"net.bridge.bridge-nf-call-{tables}=0" for tables in ("iptables", "ip6tables")),
         *(f"net.ipv4.conf.{scope}.rp_filter=0" for scope in ("all", "default")),
     )
 

@@ -2,44 +2,54 @@
 
 import json
 import os
-import shutil
 import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from lab import cache, cgroups, network, rootfs, ssh
+from lab import cgroups, disks, network, rootfs, ssh
 from lab.machine import SCRIPTS, LabError, kill, run, succeeds
-from lab.topology import NODES, TEMPLATE, Node
+from lab.topology import IpStack, Node
 
-# Beside the cache, so that a disk can be renamed into it.
-DISKS = cache.ROOT / "disks"
 TIMEOUT_SECONDS = 120
 POLL_SECONDS = 0.05
 ENVIRONMENT = ("HOME=/root", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin")
 
 
-def disk(node: Node) -> Path:
-    """Return the folder that takes everything a node writes."""
-    return DISKS / node.name
+@dataclass(frozen=True)
+class System:
+    """What a node boots: a root, more layers with the topmost first, and containerd's images."""
+
+    root: Path
+    layers: Sequence[Path] = ()
+    image_store: Path | None = None
+    stack: IpStack = IpStack.IPV4
 
 
-def boot(
-    node: Node, layers: Sequence[Path] = (), containerd_state: Path | None = None, ipv6_only: bool = False
-) -> None:
-    """Boot a blank node from Debian plus `layers`, topmost first, and wait for its services."""
+def boot(node: Node, system: System) -> None:
+    """Boot a blank node, and wait for its services."""
     power_off(node)
-    discard_disk(node)
-    _write_identity(node, ipv6_only)
-    network.plug(node, ipv6_only)
-    stack = ":".join(map(str, [*layers, rootfs.settings(), rootfs.debian()]))
-    enter = [SCRIPTS / "enter-node.sh", network.namespace_file(node.namespace)]
-    start = [str(SCRIPTS / "boot-node.sh"), node.name, str(disk(node)), stack]
-    if containerd_state:
-        start.append(str(containerd_state))
-    command = [*map(str, enter + cgroups.create(node)), "--", *start]
-    log = disk(node) / "boot.log"
+    disks.create(node, system.stack)
+    layers = ":".join(map(str, [*system.layers, rootfs.settings(), system.root]))
+    # The disk holds changes to these very layers, whatever the cache has gained by the next boot.
+    _boot_record(node).write_text(json.dumps([layers, str(system.image_store or ""), system.stack]))
+    power_on(node)
+
+
+def power_on(node: Node) -> None:
+    """Boot a powered-off node from its disk, and wait for its services."""
+    layers, image_store, stack = json.loads(_boot_record(node).read_text())
+    network.plug(node, IpStack(stack))
+    command: list[str | Path] = [
+        *("nsenter", f"--net={network.namespace_file(node.namespace)}"),
+        *("unshare", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child", "--propagation=private"),
+        *(SCRIPTS / "enter-node.sh", *cgroups.create(node)),
+        "--",
+        *(SCRIPTS / "boot-node.sh", disks.folder(node), layers, image_store),
+    ]
+    log = disks.folder(node) / "boot.log"
     with log.open("w") as output:
         process = subprocess.Popen(
             command,
@@ -68,12 +78,6 @@ def power_off(node: Node) -> None:
             raise LabError(f"{node.name} still has processes in its cgroups")
         time.sleep(POLL_SECONDS)
     network.delete_namespace(node.namespace)
-
-
-def discard_disk(node: Node) -> None:
-    """Delete what a powered-off node wrote."""
-    if disk(node).exists():
-        shutil.rmtree(disk(node))
 
 
 def is_running(node: Node) -> bool:
@@ -137,24 +141,5 @@ def _has_booted(node: Node) -> bool:
     return succeeds(*command_prefix(node), "systemctl", "start", "default.target")
 
 
-def _write_identity(node: Node, ipv6_only: bool) -> None:
-    etc = disk(node) / "changes/etc"
-    etc.mkdir(parents=True)
-    hosts = [
-        f"{peer.ipv6_addresses[1] if ipv6_only else peer.cluster_address} {peer.name}\n"
-        for peer in [*NODES, TEMPLATE]
-    ]
-    (etc / "hosts").write_text("".join(["127.0.0.1 localhost\n", *hosts]))
-    if node.pod_subnet:
-        # A network within the node is all that the kubelet needs to report Ready.
-        addresses = {"type": "host-local", "subnet": node.ipv6_pod_subnet if ipv6_only else node.pod_subnet}
-        bridge = {
-            "type": "bridge",
-            "isDefaultGateway": True,
-            "ipMasq": True,
-            "ipam": addresses,
-        }
-        (etc / "cni/net.d").mkdir(parents=True)
-        (etc / "cni/net.d/10-lab.conflist").write_text(
-            json.dumps({"cniVersion": "1.0.0", "name": "lab", "plugins": [bridge]})
-        )
+def _boot_record(node: Node) -> Path:
+    return disks.folder(node) / "boot.json"

@@ -5,5 +5,5 @@
   gather_facts: false
   tasks:
     - name: Apply the role under test
-      ansible.builtin.import_role: # noqa: role-name[path] (the lab must work before the collection is built)
-        name: "{{ playbook_dir }}/../roles/prepare"
+      ansible.builtin.import_role:
+        name: kubejoin.cluster.prepare

@@ -1,83 +1,82 @@
-"""A snapshot of a node on which the `prepare` role has run and the images are imported.
-
-The real role makes it, so a prepared node cannot drift from what the role does.
-"""
+"""What is made once, on the node `template`, for other nodes to boot from."""
 
 import json
 import shutil
 import sys
-from dataclasses import dataclass
+import tempfile
 from pathlib import Path
 
-from lab import binaries, cache, images, nodes, rootfs
-from lab.machine import SOURCE, run
+from lab import binaries, cache, disks, images, nodes, releases, rootfs
+from lab.machine import SOURCE, LabError, run
 from lab.topology import TEMPLATE
 
-ROLE = SOURCE.parent / "roles/prepare"
+PROJECT = SOURCE.parent
+COLLECTIONS = PROJECT / ".build/collections"
 INVENTORY = SOURCE / "inventory.yml"
 PLAYBOOK = SOURCE / "prepare-template.yml"
-# Left out of the snapshot, so that each node gets its own.
-IDENTITY_FILES = ("etc/hostname", "etc/hosts", "etc/machine-id")
+# The role and its rules. The program as a whole changes too often to count.
+ROLE_SOURCES = ("roles/prepare", "crates/join-core/src/prepare", "crates/join-host/src/prepare.rs")
+# Left out of the snapshot: each node gets its own identity, and the program from the run that needs it.
+PRIVATE_PATHS = ("etc/hostname", "etc/hosts", "etc/machine-id", "root/.cache")
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """The role's changes to the root file system, and containerd's folder with the images."""
-
-    layer: Path
-    containerd_state: Path
-
-
-def snapshot(version: str) -> Snapshot:
-    """Return the snapshot for a Kubernetes version. Building it needs the switch."""
+def image_store(version: str) -> Path:
+    """Return containerd's folder with the images of a Kubernetes version. Building it needs the switch."""
     archive = images.archive(version)
 
     def build(folder: Path) -> None:
         try:
-            nodes.boot(TEMPLATE)
-            _apply_role(version)
-            _import_images(archive)
+            # Debian 12's containerd is the oldest, and newer ones read its databases.
+            nodes.boot(TEMPLATE, nodes.System(rootfs.debian()))
+            shutil.copy(archive, nodes.file_system(TEMPLATE) / "run")
+            nodes.run_in(TEMPLATE, "systemctl", "start", "containerd")
+            nodes.run_in(TEMPLATE, "ctr", "--namespace=k8s.io", "images", "import", f"/run/{archive.name}")
             nodes.run_in(TEMPLATE, "systemctl", "stop", "containerd")
-            run(
-                "cp",
-                "--archive",
-                nodes.file_system(TEMPLATE) / "var/lib/containerd",
-                folder,
-            )
         finally:
             nodes.power_off(TEMPLATE)
-        (nodes.disk(TEMPLATE) / "changes").rename(folder / "changes")
-        for file in IDENTITY_FILES:
-            (folder / "changes" / file).unlink(missing_ok=True)
-        nodes.discard_disk(TEMPLATE)
+        run("cp", "--archive", disks.memory(TEMPLATE) / "containerd", folder)
+        disks.discard(TEMPLATE)
 
-    inputs: list[str | Path] = [
-        archive.parent.name,
-        rootfs.settings().name,
-        INVENTORY,
-        PLAYBOOK,
-    ]
-    entry = cache.cached(f"prepared-{version}", [*inputs, ROLE, Path(__file__)], build)
-    return Snapshot(entry / "changes", entry / "containerd")
+    return cache.cached(f"store-{version}", [archive.parent.name], build) / "containerd"
 
 
-def _apply_role(version: str) -> None:
-    folder = binaries.release_layer(version) / binaries.release_folder(version)
-    variables = {"kube_version": version, "kubejoin_binaries_dir": str(folder)}
-    run(
-        *(sys.executable, "-m", "ansible", "playbook", PLAYBOOK),
-        *("--inventory", INVENTORY, "--inventory", f"{TEMPLATE.name},"),
-        *("--extra-vars", json.dumps(variables)),
-    )
+def snapshot(version: str, debian: int) -> Path:
+    """Return the layer of changes that the `prepare` role makes to a bare node. Building it needs the switch.
+
+    The real role makes it, so a prepared node cannot drift from what the role does.
+    """
+    root = rootfs.cloud_image(debian)
+
+    def build(folder: Path) -> None:
+        if not COLLECTIONS.exists():
+            raise LabError("the role that prepares nodes needs the collection; run `make collection` first")
+        try:
+            nodes.boot(TEMPLATE, nodes.System(root))
+            _apply_role(version, debian)
+        finally:
+            nodes.power_off(TEMPLATE)
+        changes = disks.changes(TEMPLATE).rename(folder / "changes")
+        run("rm", "--recursive", "--force", *(changes / path for path in PRIVATE_PATHS))
+        disks.discard(TEMPLATE)
+
+    entries = [root, rootfs.settings(), binaries.release_layer(version), releases.layer()]
+    sources = [INVENTORY, PLAYBOOK, Path(__file__), *(PROJECT / path for path in ROLE_SOURCES)]
+    inputs: list[str | Path] = [*(entry.name for entry in entries), *sources]
+    return cache.cached(f"prepared-{version}-debian{debian}", inputs, build) / "changes"
 
 
-def _import_images(archive: Path) -> None:
-    shutil.copy(archive, nodes.file_system(TEMPLATE) / "run")
-    nodes.run_in(
-        TEMPLATE,
-        "ctr",
-        "--namespace=k8s.io",
-        "images",
-        "import",
-        f"/run/{archive.name}",
-    )
+def _apply_role(version: str, debian: int) -> None:
+    programs = binaries.release_layer(version) / binaries.release_folder(version)
+    with tempfile.TemporaryDirectory(dir=cache.ROOT) as folder:
+        for file in [*programs.iterdir(), *releases.files(debian)]:
+            Path(folder, file.name).hardlink_to(file)
+        variables = {"kube_version": version, "kubejoin_binaries_dir": folder, "lab_debian": debian}
+        run(
+            *(sys.executable, "-m", "ansible", "playbook", PLAYBOOK),
+            *("--inventory", INVENTORY, "--inventory", f"{TEMPLATE.name},"),
+            *("--extra-vars", json.dumps(variables)),
+            env={
+                "ANSIBLE_CONFIG": str(PROJECT / "ansible.cfg"),
+                "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS),
+            },
+        )

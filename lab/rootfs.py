@@ -7,6 +7,8 @@ from lab import cache
 from lab.machine import SCRIPTS, SOURCE, run
 
 SETTINGS = SOURCE / "settings"
+SUITES = {12: "bookworm", 13: "trixie"}
+DEFAULT_DEBIAN = 12
 SSH_KEY = "etc/ssh/lab_key"
 
 # These would change the kernel that nodes share with the machine, or only slow the boot.
@@ -33,14 +35,25 @@ MASKED_UNITS = (
 )
 
 
-def debian() -> Path:
-    """Return the bottom layer: Debian with systemd and sshd, and nothing of Kubernetes."""
+def cloud_image(release: int) -> Path:
+    """Return a node's bottom layer: Debian with systemd and sshd, and nothing of Kubernetes."""
     script = SCRIPTS / "build-root.sh"
 
     def build(layer: Path) -> None:
-        run(script, layer)
+        run(script, SUITES[release], layer)
 
-    return cache.cached("debian", [script], build)
+    return cache.cached(f"cloud-debian{release}", [script], build)
+
+
+def debian() -> Path:
+    """Return Debian 12 with the lab's own tools. `lb` boots from it, and images are made of it."""
+    image, script = cloud_image(12), SCRIPTS / "add-tools.sh"
+
+    def build(layer: Path) -> None:
+        run("cp", "--archive", "--no-target-directory", image, layer)
+        run("chroot", layer, "sh", "-c", script.read_text())
+
+    return cache.cached("debian", [image.name, script], build)
 
 
 def settings() -> Path:
@@ -54,8 +67,6 @@ def settings() -> Path:
             shutil.copyfile(file, target)
         for unit in MASKED_UNITS:
             (layer / "etc/systemd/system" / unit).symlink_to("/dev/null")
-        (layer / "opt/cni").mkdir(parents=True)
-        (layer / "opt/cni/bin").symlink_to("/usr/lib/cni")
         run(
             "ssh-keygen",
             "-q",

@@ -1,6 +1,7 @@
 """The lab's fixed names and addresses, all from ranges reserved for documentation."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
 from lab.machine import LabError
@@ -13,9 +14,21 @@ API_PORT = 6443
 PREFIX_LENGTH = 25
 SWITCH_CLUSTER_ADDRESS = "198.51.100.1"
 SWITCH_OUTER_ADDRESS = "198.51.100.129"
-# The networks of eth0 and eth1, for nodes that have only IPv6.
+# The networks of eth0 and eth1, for nodes that have IPv6.
 IPV6_PREFIXES = ("2001:db8::", "2001:db8:1::")
 SWITCH_IPV6_ADDRESSES = tuple(f"{prefix}1" for prefix in IPV6_PREFIXES)
+
+
+class IpStack(StrEnum):
+    """The address families that a node has."""
+
+    IPV4 = "IPv4"
+    IPV6 = "IPv6"
+    DUAL = "dual"
+
+    def pick(self, ipv4: str, ipv6: str) -> list[str]:
+        """Return those of the two that apply."""
+        return {IpStack.IPV4: [ipv4], IpStack.IPV6: [ipv6], IpStack.DUAL: [ipv4, ipv6]}[self]
 
 
 @dataclass(frozen=True)
@@ -43,12 +56,12 @@ class Node:
 
     @property
     def ipv6_addresses(self) -> tuple[str, ...]:
-        """What eth0 and eth1 have instead on a node with only IPv6."""
+        """The addresses of eth0 and eth1 on a node with IPv6."""
         return tuple(f"{prefix}{self.number}" for prefix in IPV6_PREFIXES)
 
     @property
     def ipv6_pod_subnet(self) -> str:
-        """The pods' network on a node with only IPv6."""
+        """The pods' network on a node with IPv6."""
         return f"2001:db8:2:{self.number}::/64"
 
     @property
@@ -60,7 +73,7 @@ class Node:
 CONTROL_PLANES = [Node(f"cp{n + 1}", 11 + n, f"203.0.113.{16 * n}/28") for n in range(4)]
 WORKERS = [Node(f"w{n + 1}", 21 + n, f"203.0.113.{64 + 16 * n}/28") for n in range(4)]
 BALANCER = Node("lb", 10)
-# Runs only while the layer of prepared nodes is being made.
+# Runs only while something is being made for other nodes to boot from.
 TEMPLATE = Node("template", 30)
 NODES = [*CONTROL_PLANES, *WORKERS, BALANCER]
 

@@ -1,22 +1,26 @@
 #!/bin/bash
-# Usage: boot-node.sh NAME DISK LAYER[:LAYER...] [CONTAINERD_STATE]
+# Usage: boot-node.sh DISK LAYER[:LAYER...] [IMAGE_STORE]
 # Runs as PID 1 of a node's namespaces: mounts its file systems, then becomes systemd.
 set -euo pipefail
 
-name=$1 disk=$2 layers=$3 containerd_state=${4:-}
+disk=$1 layers=$2 image_store=${3:-}
+init=(/lib/systemd/systemd)
 
 mount_root() {
     mkdir -p "$disk"/{root,changes,work,kubelet}
-    # volatile: the disk is thrown away, so nothing needs to wait for a sync.
+    # volatile: the disk does not outlive the machine, so nothing needs to wait for a sync. The mark
+    # that the last boot left warns of a crash of the machine, and there was none.
+    rm -rf "$disk/work/work/incompat/volatile"
     mount -t overlay overlay "$disk/root" \
         -o "lowerdir=$layers,upperdir=$disk/changes,workdir=$disk/work,index=off,volatile"
     cd "$disk/root"
     mkdir -p var/lib/{containerd,kubelet,etcd}
     mount --bind "$disk/kubelet" var/lib/kubelet
-    # containerd's overlays cannot live on an overlay, and on the machine's disk each one would
-    # sync that whole disk when it is unmounted.
-    mount -t tmpfs -o mode=711 tmpfs var/lib/containerd
-    mount -t tmpfs -o mode=700 tmpfs var/lib/etcd
+    mount --mkdir --bind "$disk/memory" srv/memory
+    for folder in containerd:711 etcd:700; do
+        install -d -m "${folder#*:}" "srv/memory/${folder%:*}"
+        mount --bind {srv/memory,var/lib}/"${folder%:*}"
+    done
     mount -t tmpfs -o mode=755 tmpfs run
 }
 
@@ -24,7 +28,8 @@ mount_root() {
 share_images() {
     local bulk=(io.containerd.content.v1.content/blobs/sha256
         io.containerd.snapshotter.v1.overlayfs/snapshots)
-    mount --mkdir --bind -o ro "$containerd_state" srv/images
+    mount --mkdir --bind -o ro "$image_store" srv/images
+    [[ ! -e $disk/has-images ]] || return 0
     tar -C srv/images "${bulk[@]/#/--exclude=}" -c . | tar -C var/lib/containerd -x
     for folder in "${bulk[@]}"; do
         mkdir "var/lib/containerd/$folder"
@@ -32,6 +37,7 @@ share_images() {
             ln -s "/$entry" "var/lib/containerd/$folder/"
         done
     done
+    touch "$disk/has-images"
 }
 
 # Only net.* belongs to the node. The rest is the machine's and becomes read-only.
@@ -50,6 +56,16 @@ mount_proc() {
     # Nor would it start if it saw the machine's swap.
     head -n 1 proc/swaps >"$disk/swaps"
     mount --bind "$disk/swaps" proc/swaps
+    # Each boot has an ID of its own.
+    cat proc/sys/kernel/random/uuid >"$disk/boot_id"
+    mount --bind "$disk/boot_id" proc/sys/kernel/random/boot_id
+}
+
+# kubeadm reads it, and not every kernel has /proc/config.gz.
+copy_kernel_config() {
+    local config
+    config=/boot/config-$(uname -r)
+    [[ ! -e $config ]] || cp "$config" boot/
 }
 
 # Mirrors the machine's cgroup layout, v1 or v2.
@@ -59,6 +75,8 @@ mount_sys() {
         mount -t cgroup2 cgroup2 sys/fs/cgroup
         return
     fi
+    # Debian 13's systemd runs on v1 only when told twice.
+    init+=(systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1)
     mount -t tmpfs -o mode=755 tmpfs sys/fs/cgroup
     while IFS=: read -r _ controllers _; do
         folder=sys/fs/cgroup/${controllers#name=}
@@ -81,15 +99,15 @@ mount_dev() {
 }
 
 mount_root
-[[ -z $containerd_state ]] || share_images
+[[ -z $image_store ]] || share_images
 mount_proc
 mount_sys
 mount_dev
-echo "$name" >etc/hostname
+copy_kernel_config
 mkdir .machine
 pivot_root . .machine
 hash -r
 umount --lazy /.machine
 rmdir /.machine
 mount --make-rshared /
-exec env -i container=lab /lib/systemd/systemd
+exec env -i container=lab "${init[@]}"

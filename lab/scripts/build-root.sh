@@ -1,13 +1,13 @@
 #!/bin/sh
-# Usage: build-root.sh FOLDER
-# Builds the Debian system that every node boots from.
+# Usage: build-root.sh SUITE FOLDER
+# Builds a Debian system that has nothing which a cloud image lacks.
 set -eu
 
-packages="systemd systemd-sysv dbus openssh-server sudo python3 python3-apt iproute2 iptables
-    nftables procps containernetworking-plugins haproxy keepalived curl ca-certificates
-    busybox-static"
-# Downloaded but not installed: that is the work of the role under test.
-offered_packages="containerd conntrack"
+packages="systemd systemd-sysv dbus openssh-server sudo python3 python3-apt iproute2 procps curl
+    ca-certificates"
+# Downloaded but not installed: that is the work of the role under test, or of a test.
+offered_packages="busybox-static conntrack containerd containernetworking-plugins ethtool haproxy
+    iptables keepalived nftables runc socat tinyproxy-bin"
 
 # Nodes reach no mirror, so apt gets a repository on their own disk.
 offer_packages() {
@@ -31,14 +31,13 @@ offer_packages() {
 if [ "$1" = --customize ]; then
     offer_packages "$2"
     chroot "$2" useradd --create-home --shell /bin/sh --password '*' lab
-    chroot "$2" systemctl disable haproxy keepalived
     exit
 fi
 
 # A private mount namespace, so that an interrupted build leaves nothing mounted.
-unshare --mount mmdebstrap --mode=root --variant=apt --include="$packages" \
+unshare --mount "${0%/*}/mmdebstrap.sh" --mode=root --variant=apt --include="$packages" \
     --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' \
-    --dpkgopt='path-exclude=/usr/share/locale/*' \
-    --customize-hook="'$0' --customize \"\$1\"" bookworm "$1"
-rm -f "$1"/etc/apt/sources.list.d/*
-echo 'deb [trusted=yes] file:/srv/packages ./' >"$1/etc/apt/sources.list"
+    --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt='path-exclude=/usr/share/man/*' \
+    --customize-hook="'$0' --customize \"\$1\"" "$1" "$2"
+rm -f "$2"/etc/apt/sources.list.d/*
+echo 'deb [trusted=yes] file:/srv/packages ./' >"$2/etc/apt/sources.list"

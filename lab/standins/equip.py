@@ -11,7 +11,9 @@ def equip(node: Node) -> None:
     """Give a node the real programs that a distribution would embed, and stop kubeadm's kubelet."""
     nodes.run_in(node, "systemctl", "disable", "--now", "kubelet")
     # The kubelet cannot measure an overlay, and k0s keeps the kubelet's folder in its own.
-    nodes.run_in(node, "mount", "--mkdir", "--types=tmpfs", "--options=mode=755", "tmpfs", "/var/lib/k0s")
+    nodes.run_in(node, "mkdir", "--parents", "/srv/memory/k0s", "/var/lib/k0s")
+    nodes.run_in(node, "tee", "/etc/fstab", stdin="/srv/memory/k0s /var/lib/k0s none bind\n")
+    nodes.run_in(node, "mount", "/var/lib/k0s")
     if node in CONTROL_PLANES:
         folder = nodes.file_system(node) / "opt/standin/bin"
         folder.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,8 @@
     lab_command: ["{{ ansible_playbook_python }}", -m, lab]
     lab_hosts: "{{ groups.all | reject('eq', 'localhost') | list }}"
     lab_first_host: "{{ hostvars[lab_hosts | first] }}"
+    lab_is_off: "{{ lab_hosts | map('extract', hostvars, 'lab_off') | map('default', false) }}"
+    lab_booted_hosts: "{{ lab_hosts | zip(lab_is_off) | rejectattr(1) | map('first') }}"
   module_defaults:
     ansible.builtin.command:
       chdir: "{{ playbook_dir }}/../.."
@@ -15,16 +17,18 @@
         argv: "{{ lab_command + ['down'] }}"
       changed_when: true
 
-    - name: Boot the nodes
+    - name: Boot the nodes of each release of Debian
       ansible.builtin.command:
         cmd: >-
-          {{ lab_command | map('quote') | join(' ') }} up
+          {{ lab_command | map('quote') | join(' ') }} up --debian {{ item }}
           {% if lab_first_host.kube_version is defined %} --kubernetes {{ lab_first_host.kube_version }} {% endif %}
           {% if lab_first_host.lab_ipv6_only | default(false) %} --ipv6-only {% endif %}
+          {% if lab_first_host.lab_dual_stack | default(false) %} --dual-stack {% endif %}
           {% if lab_first_host.lab_balancer | default(false) %} lb {% endif %}
-          {% for host in lab_hosts if not hostvars[host].lab_off | default(false) %}
+          {% for host in lab_booted_hosts if hostvars[host].lab_debian | default(12) | int == item %}
           {{ host }}{{ ':bare' if hostvars[host].lab_bare | default(false) else '' }}
           {% endfor %}
+      loop: "{{ lab_booted_hosts | map('extract', hostvars, 'lab_debian') | map('default', 12) | map('int') | unique }}"
       changed_when: true
 
 - name: Give the hosts the files that an operator would have put there

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from lab import cache
-from lab.machine import LabError, install_tools, is_root, run
+from lab.machine import MMDEBSTRAP, LabError, install_tools, is_root, run
 
 # Its glibc is newer than the one that the program is linked with.
 HOST_SUITE = "trixie"
@@ -19,7 +19,7 @@ def host_root() -> Path:
 
     def build(folder: Path) -> None:
         install_tools("mmdebstrap")
-        run("mmdebstrap", "--variant=essential", f"--include={HOST_PACKAGES}", HOST_SUITE, folder)
+        run(MMDEBSTRAP, "--variant=essential", f"--include={HOST_PACKAGES}", HOST_SUITE, folder)
 
     return cache.cached("ssh-host", [HOST_SUITE, HOST_PACKAGES], build)
 
