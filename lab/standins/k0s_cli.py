@@ -112,10 +112,14 @@ def _layout(flags: Flags) -> Layout:
     return Layout(Flags(["--data-dir", status["K0sVars"]["DataDir"]], COMMON) if status else flags)
 
 
-def _create_token(flags: Flags) -> None:
-    role, lifetime = flags.get("role", "worker"), seconds(flags.get("expiry", "0s"))
+def _token_role(role: str) -> str:
     if role not in ROLES:
         raise Refusal(f"the role must be worker or controller, not {role!r}")
+    return role
+
+
+def _create_token(flags: Flags) -> None:
+    role, lifetime = _token_role(flags.get("role", "worker")), seconds(flags.get("expiry", "0s"))
     status, layout = _status(), _layout(flags)
     if status["SingleNode"] or status["Role"] != "controller":
         raise Refusal("only a controller that is not a single node makes tokens")
@@ -124,11 +128,12 @@ def _create_token(flags: Flags) -> None:
 
 
 def _list_tokens(flags: Flags) -> None:
+    wanted = _token_role(flags.get("role", ""))
     tokens = kube.list_tokens(_layout(flags).api())
     print("ID      ROLE        EXPIRES AT" if tokens else "No k0s join tokens found")
     for token in tokens:
         role = "controller" if k0s_token.USAGES["controller"] in token else "worker"
-        if flags.get("role", role) == role:
+        if role == wanted:
             print(f"{token['token-id']}  {role:10}  {token.get('expiration', '')}")
 
 

@@ -2,10 +2,11 @@
 
 import json
 import os
+import sys
 
 import pytest
 from support import pki
-from support.program import CHECK, ROOT, assert_has, call, fail, snapshot, succeed
+from support.program import CHECK, ROOT, assert_has, call, execute, fail, snapshot, succeed
 from support.servers import dead_url
 from support.supervisor import AGENT_PASSWORD, SERVER_PASSWORD, full_token
 
@@ -140,6 +141,22 @@ def test_k0s_is_given_only_the_id_to_revoke(k0s, tmp_path):
     assert not succeed("join_credentials", **options, token="other1")["changed"]
     assert succeed("join_credentials", **options, token=K0S_WORKER["token"])["changed"]
     assert (tmp_path / "calls").read_text().endswith(f"token invalidate fake01 --data-dir={tmp_path}\n")
+
+
+@pytest.mark.parametrize("role", ["worker", "controller"])
+def test_k0s_lists_tokens_only_for_one_role(k0s, role):
+    script = f"""case "$2 $3" in
+        "list --role={role}") printf 'ID      ROLE\\nfake01  {role}\\n' ;;
+        "list --role=worker" | "list --role=controller" | "invalidate fake01") ;;
+        *) echo 'Error: unsupported role ""' >&2; exit 1 ;;
+    esac"""
+    assert succeed("join_credentials", **k0s(script), state="absent", token="fake01")["changed"]
+
+
+def test_the_stand_in_for_k0s_lists_no_tokens_without_a_role():
+    main = "from lab.standins.k0s_cli import main; main()"
+    process = execute(sys.executable, "-c", main, "token", "list", env={"PYTHONPATH": str(ROOT)})
+    assert (process.returncode, "role" in process.stderr) == (1, True)
 
 
 @pytest.mark.parametrize(

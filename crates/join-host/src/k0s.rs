@@ -20,15 +20,20 @@ pub struct K0s<'a> {
 
 impl K0s<'_> {
     pub fn create_token(&self, role: Role, lifetime: Lifetime) -> Result<Secret> {
-        let role = if role == Role::Worker { "--role=worker" } else { "--role=controller" };
-        self.run(&["token", "create", role, &format!("--expiry={}s", lifetime.0.as_secs())]).map(Secret::from)
+        let expiry = format!("--expiry={}s", lifetime.0.as_secs());
+        self.run(&["token", "create", role_flag(role), &expiry]).map(Secret::from)
     }
 
     pub fn has_token(&self, id: &str) -> Result<bool> {
-        let table = self.run(&["token", "list"])?;
-        Ok(table
-            .lines()
-            .any(|row| row.split(|c: char| !c.is_alphanumeric()).find(|cell| !cell.is_empty()) == Some(id)))
+        let is_its_row =
+            |row: &str| row.split(|c: char| !c.is_alphanumeric()).find(|cell| !cell.is_empty()) == Some(id);
+        // k0s refuses to list without a role, although its help says otherwise.
+        for role in [Role::Worker, Role::ControlPlane] {
+            if self.run(&["token", "list", role_flag(role)])?.lines().any(is_its_row) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub fn invalidate_token(&self, id: &str) -> Result<()> {
@@ -65,6 +70,10 @@ impl K0s<'_> {
             status => Err(failed(errors.trim().lines().last().map_or(status.to_string(), str::to_owned))),
         }
     }
+}
+
+fn role_flag(role: Role) -> &'static str {
+    if role == Role::Worker { "--role=worker" } else { "--role=controller" }
 }
 
 fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<String> {
