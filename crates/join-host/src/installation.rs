@@ -26,15 +26,23 @@ impl Installation {
     ) -> Result<Self> {
         let folder = data_dir.or_else(|| folder_of(kubelet_kubeconfig?));
         if let Some(profile) = distribution.map(Distribution::profile).or(folder.map(owner_of)) {
-            return Self::of(profile, folder);
+            let installed = Self::of(profile, folder)?;
+            if folder.is_none() {
+                installed.expect_certain()?;
+            }
+            return Ok(installed);
         }
+        // What one distribution has left unreadable must not hide a node of the next.
+        let mut unreadable = None;
         for profile in PROFILES {
-            let installed = Self::of(profile, None)?;
-            if !installed.traces()?.is_empty() {
-                return Ok(installed);
+            match Self::of(profile, None).and_then(|installed| Ok((installed.traces()?, installed))) {
+                Ok((traces, installed)) if !traces.is_empty() => return Ok(installed),
+                Ok(_) => {}
+                Err(fault) if profile.family == Family::Kubeadm => return Err(fault),
+                Err(fault) => unreadable = unreadable.or(Some(fault)),
             }
         }
-        Self::of(&KUBEADM, None)
+        unreadable.map_or_else(|| Self::of(&KUBEADM, None), Err)
     }
 
     pub fn of(profile: &'static Profile, data_dir: Option<&Path>) -> Result<Self> {
@@ -50,8 +58,22 @@ impl Installation {
         self.data_dir.join(name)
     }
 
-    /// The files in its folder that only a join leaves.
+    /// A folder that was only guessed counts if it holds a credential, with which the cluster can be asked.
+    fn expect_certain(&self) -> Result<()> {
+        let Some(why) = self.service.doubt() else { return Ok(()) };
+        let credentials = [self.path(self.profile.layout.kubelet_kubeconfig), self.admin_kubeconfig()];
+        if self.data_dir.is_absolute() && !files::existing(credentials)?.is_empty() {
+            return Ok(());
+        }
+        let unit = self.service.name.as_ref().map(|name| format!(" (the unit {name})")).unwrap_or_default();
+        let msg = format!("cannot tell where {}{unit} keeps its data: {why}", self.profile.name);
+        Err(Fault::invalid_argument(msg)
+            .with_hint("Set `data_dir` to the node's folder. If the host runs no node, remove that service."))
+    }
+
+    /// The files in its folder that only a join leaves. It fails if the node may be in another folder.
     pub fn traces(&self) -> Result<Vec<PathBuf>> {
+        self.expect_certain()?;
         let layout = self.profile.layout;
         files::existing(
             layout.node_traces.iter().chain(layout.control_plane_traces).map(|name| self.path(name)),

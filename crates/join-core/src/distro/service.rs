@@ -40,7 +40,10 @@ enum Origin {
 }
 
 impl Service {
-    pub fn new(profile: &'static Profile, name: Option<String>, unit: Unit) -> Self {
+    pub fn new(profile: &'static Profile, name: Option<String>, mut unit: Unit) -> Self {
+        if unit.executable().is_some() {
+            unit.narrow_to(profile.name);
+        }
         Self { profile, name, unit, configs: Vec::new() }
     }
 
@@ -57,8 +60,37 @@ impl Service {
     }
 
     pub fn data_dir(&self) -> String {
-        self.setting("data-dir", "d", "DATA_DIR")
-            .map_or(self.profile.data_dir.to_owned(), |found| found.value)
+        let chosen = match self.profile.family {
+            Family::Supervised => self.setting("data-dir", "d", "DATA_DIR").map(|found| found.value),
+            // k0s takes it from this flag alone. Its `-d` is `--debug`.
+            _ => self.unit.flag(&["data-dir"]).pop().map(|word| word.text).filter(|path| !path.is_empty()),
+        };
+        chosen.unwrap_or_else(|| self.profile.data_dir.to_owned())
+    }
+
+    /// Why the node may use another folder than [`Self::data_dir`].
+    pub fn doubt(&self) -> Option<String> {
+        let is_plain = |path: &str| path.starts_with('/') && !path.contains(['$', '%', '`']);
+        let is_rootless = self.values("rootless").last().is_some_and(|it| *it != false && *it != "false");
+        let is_odd = |(_, config): &(_, Value)| {
+            let folder = &config["data-dir"];
+            !(folder.is_null() || folder.is_string()) || !config["data-dir+"].is_null()
+        };
+        let reasons = [
+            (!is_plain(&self.data_dir()), "its data folder is no plain absolute path"),
+            (
+                self.config_file().is_some_and(|path| !is_plain(&path)),
+                "its configuration file has no plain absolute path",
+            ),
+            (self.configs.iter().any(is_odd), "its `data-dir` is not one path"),
+            (is_rootless, "it runs rootless"),
+        ];
+        let own = reasons.into_iter().find_map(|(holds, why)| holds.then(|| why.to_owned()));
+        self.unit.doubt.clone().or(own)
+    }
+
+    pub fn add_doubt(&mut self, why: String) {
+        self.unit.doubt.get_or_insert(why);
     }
 
     /// What the configuration files alone say.

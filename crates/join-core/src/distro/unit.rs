@@ -10,6 +10,19 @@ use crate::{Fault, Reason, Result};
 /// For all of a unit's files together, and for its command with the variables written out.
 const MAX_BYTES: usize = 256 << 10;
 const MAX_VARIABLES_IN_COMMAND: usize = 100;
+/// The subcommands that run a node.
+const ROLES: [&str; 4] = ["agent", "server", "worker", "controller"];
+const SHELLS: [&str; 5] = ["sh", "ash", "bash", "dash", "zsh"];
+/// With these, the program has another home, other variables, or another view of the file system.
+const OBSCURING_SETTINGS: [&str; 7] = [
+    "User",
+    "PassEnvironment",
+    "UnsetEnvironment",
+    "RootDirectory",
+    "RootImage",
+    "BindPaths",
+    "BindReadOnlyPaths",
+];
 
 /// A unit's name, which is safe to quote and to put in a path.
 pub struct UnitName(pub String);
@@ -54,6 +67,8 @@ pub struct Unit {
     environment: Vec<Word>,
     pub environment_files: Vec<String>,
     bytes_read: usize,
+    /// Why the program may get other settings than those that are read here.
+    pub doubt: Option<String>,
 }
 
 impl Unit {
@@ -78,6 +93,10 @@ impl Unit {
                 "EnvironmentFile" => {
                     self.environment_files.push(value.trim().trim_start_matches('-').to_owned())
                 }
+                "User" if matches!(value.trim(), "root" | "0") => {}
+                _ if OBSCURING_SETTINGS.contains(&key) && !words.is_empty() => {
+                    self.doubt = Some(format!("it sets {key}="));
+                }
                 _ => {}
             }
         }
@@ -97,6 +116,52 @@ impl Unit {
             });
         }
         self.check_command(&file)
+    }
+
+    /// Whether its command starts a node of `program`, directly or not.
+    pub fn runs_node_of(&self, program: &str) -> bool {
+        let mut pieces = self.command.iter().flat_map(|word| word.text.split_whitespace());
+        pieces.any(|piece| program_name(piece) == program) && pieces.any(|piece| ROLES.contains(&piece))
+    }
+
+    /// The file that systemd executes.
+    pub fn executable(&self) -> Option<&str> {
+        Some(self.command.first()?.text.trim_start_matches(['-', '@', ':', '+', '!']))
+    }
+
+    /// Keeps only the words that are meant for `program`. Behind a shell or a wrapper they are a best guess.
+    pub(super) fn narrow_to(&mut self, program: &str) {
+        let starter = self.executable().map(program_name).unwrap_or_default().to_owned();
+        if starter == program {
+            let is_set = |piece: &str| {
+                let name = piece.strip_prefix('{').and_then(|rest| rest.split('}').next()).unwrap_or(piece);
+                self.variable(name).is_some()
+            };
+            if !self.command.iter().flat_map(|word| word.text.split('$').skip(1)).all(is_set) {
+                self.doubt = Some("its command has a variable that it does not set".to_owned());
+            }
+            return;
+        }
+        self.doubt = Some(format!("its command is not {program} itself, but a shell or another program"));
+        let split = |word: &Word| -> Vec<_> {
+            let piece =
+                |text: &str| Word { text: text.replace(['"', '\''], ""), places: word.places.clone() };
+            word.text.split_whitespace().map(piece).collect()
+        };
+        let pieces: Vec<_> = self.command.iter().flat_map(split).collect();
+        let named = pieces.iter().enumerate().position(|(index, piece)| {
+            let next = pieces.get(index + 1).map_or("", |next| next.text.as_str());
+            ROLES.contains(&next) || (program_name(&piece.text) == program && next.starts_with('-'))
+        });
+        // A shell's own `-c` names no configuration file.
+        let start = named.unwrap_or(if SHELLS.contains(&starter.as_str()) { pieces.len() } else { 0 });
+        let (before, own) = pieces.split_at(start);
+        for assignment in before.iter().filter(|piece| piece.text.contains('=')) {
+            self.environment
+                .push(Word { text: assignment.text.trim_end_matches(';').to_owned(), ..assignment.clone() });
+        }
+        self.command =
+            own.iter().take_while(|piece| !piece.text.starts_with([';', '&', '|'])).cloned().collect();
     }
 
     pub fn variable(&self, name: &str) -> Option<Word> {
@@ -175,6 +240,10 @@ impl Unit {
         expanded.text += rest;
         vec![expanded]
     }
+}
+
+fn program_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
 }
 
 fn too_large(file: &TextFile, msg: String) -> Fault {

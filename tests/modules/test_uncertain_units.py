@@ -1,0 +1,134 @@
+"""kube_node_info on hosts whose service hides the data folder. Each is a folder that becomes the root."""
+
+import json
+import shutil
+
+import pytest
+from support import pki
+from support.program import BINARY, assert_has, execute, result_of
+
+UNITS = "etc/systemd/system"
+CONFIG = "etc/rancher/k3s/config.yaml"
+AGENT = "ExecStart=/usr/local/bin/k3s agent"
+
+
+def unit(settings, name="k3s-agent"):
+    return {f"{UNITS}/{name}.service": f"[Service]\n{settings}\n"}
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return shutil.copy(BINARY, tmp_path_factory.mktemp("program"))
+
+
+@pytest.fixture
+def host(tmp_path, program):
+    """Return a function that adds files to the host and surveys it."""
+    (tmp_path / "kubejoin").hardlink_to(program)
+
+    def survey(files, **options):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+        command = ["unshare", f"--root={tmp_path}", "/kubejoin", "kube_node_info"]
+        return result_of(execute(*command, stdin=json.dumps({"timeout": 60, **options})))
+
+    return survey
+
+
+@pytest.fixture
+def kubelet(servers, ca):
+    node = {"metadata": {"name": "agent"}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}
+    server = servers.https((200, json.dumps(node)))
+    return pki.kubeconfig(server, ca, pki.embedded(ca.issue("system:node:agent")))
+
+
+FOUND = {
+    "a shell": unit("ExecStart=/bin/bash -c '/usr/local/bin/k3s agent'") | {CONFIG: "data-dir: /srv/node"},
+    "a shell with flags": unit("ExecStart=/bin/sh -ec 'cd /; exec k3s agent -d \"/srv/node\" | tee -c'"),
+    "env": unit("ExecStart=/usr/bin/env K3S_DATA_DIR=/srv/node k3s agent"),
+    "a wrapper with flags": unit("ExecStart=/usr/bin/ionice -c 2 k3s agent")
+    | {CONFIG: "data-dir: /srv/node"},
+    "a script": unit("ExecStart=/bin/sh -c /opt/start") | {CONFIG: "data-dir: /srv/node"},
+    "the installer's other name": unit(f"{AGENT} --data-dir /srv/node", "k3s-edge"),
+    "any name": unit(f"{AGENT} --data-dir /srv/node", "kubernetes"),
+    "a shared drop-in": unit(AGENT)
+    | {f"{UNITS}/k3s-.service.d/a.conf": "[Service]\nEnvironment=K3S_DATA_DIR=/srv/node"},
+    "rke2": unit("ExecStart=/bin/sh -c 'rke2 agent --data-dir=/srv/node'", "rke2-agent"),
+    "k0s": unit("ExecStart=/bin/sh -c 'k0s worker --data-dir=/srv/node -d'", "k0sworker"),
+}
+HIDDEN = {
+    "a script": unit("ExecStart=/opt/start"),
+    "a script under the program's name": unit(AGENT) | {"usr/local/bin/k3s": "#!/usr/bin/env bash\n"},
+    "a script in a unit of another name": unit("ExecStart=/opt/start", "k3s-edge-agent"),
+    "a sourced file": unit("ExecStart=/bin/sh -c '. /etc/node; k3s agent'"),
+    "an unset variable": unit(f"{AGENT} $ARGUMENTS"),
+    "a specifier": unit(f"{AGENT} --data-dir /srv/%H"),
+    "a relative folder": unit(f"WorkingDirectory=/srv\n{AGENT} --data-dir node"),
+    "a pattern": unit(f"EnvironmentFile=/etc/node/*.env\n{AGENT}"),
+    "a bind mount": unit(f"BindPaths=/srv/node:/var/lib/rancher/k3s\n{AGENT}"),
+    "another user": unit(f"User=k3s\n{AGENT}"),
+    "rootless": unit(f"{AGENT} --rootless"),
+    "a missing configuration": unit(f"{AGENT} --config /mnt/k3s.yaml"),
+    "a list": unit(AGENT) | {CONFIG: "data-dir: [/srv/node]"},
+    "a second unit": unit(AGENT) | unit("ExecStart=k3s server -d /srv/node", "k3s"),
+    "an init script": {"etc/init.d/k3s-agent": ""},
+    "leftovers in the usual folder": unit("ExecStart=/opt/start")
+    | {"var/lib/rancher/k3s/agent/server-ca.crt": ""},
+    "rke2": unit("ExecStart=/opt/start", "rke2-server"),
+    "k0s": unit("ExecStart=/opt/start", "k0sworker"),
+}
+
+
+def distribution_of(case):
+    return case if case in ("k0s", "rke2") else "k3s"
+
+
+@pytest.mark.parametrize("case", FOUND)
+def test_a_node_behind_a_shell_or_a_wrapper_is_found(host, kubelet, case):
+    name = "kubelet.conf" if case == "k0s" else "agent/kubelet.kubeconfig"
+    files = FOUND[case] | {f"srv/node/{name}": kubelet}
+    for given in (None, distribution_of(case)):
+        result = host(files, distribution=given)
+        assert_has(result, state="member", data_dir="/srv/node", distribution=distribution_of(case))
+    assert host(files, distribution="kubeadm")["state"] == "foreign"
+
+
+@pytest.mark.parametrize("case", HIDDEN)
+def test_a_folder_that_cannot_be_told_is_unknown_and_never_absent(host, case):
+    own = distribution_of(case)
+    for options in (
+        {},
+        {"distribution": own},
+        {"distribution": own, "data_dir": "/blank"},
+        {"distribution": "kubeadm"},
+    ):
+        result = host(HIDDEN[case], **options)
+        assert (result["state"], own in result["msg"]) == ("unknown", True), (options, result)
+
+
+def test_a_hidden_folder_can_be_named(host, kubelet):
+    files = HIDDEN["a script"] | {"srv/node/agent/kubelet.kubeconfig": kubelet}
+    assert host(files, data_dir="/srv/node")["state"] == "member"
+
+
+def test_k0s_has_d_for_debug(host, kubelet):
+    files = unit("ExecStart=/usr/local/bin/k0s worker -d", "k0sworker") | {
+        "var/lib/k0s/kubelet.conf": kubelet
+    }
+    assert_has(host(files), state="member", data_dir="/var/lib/k0s")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        unit(f"User=root\nEnvironmentFile=-/etc/default/%N\nEnvironment=MORE=\n{AGENT} $MORE"),
+        unit("ExecStart=/usr/local/bin/rke2 agent", "rke2-agent")
+        | unit("ExecStart=rke2 server", "rke2-server"),
+        unit("ExecStart=/bin/sh -c 'k3s etcd-snapshot save'", "k3s-backup"),
+        unit("After=k3s.service\nExecStart=/usr/bin/consul agent", "consul"),
+    ],
+    ids=range(4),
+)
+def test_a_plain_unit_on_a_blank_host_is_absent(host, files):
+    assert host(files)["state"] == "absent"
