@@ -36,6 +36,8 @@ pub struct Options {
     ca_cert_hash: Vec<Pin>,
     /// `worker` or `control_plane`, or a distribution's own word for it. By default the token's.
     role: Option<Role>,
+    /// For a control plane of kubeadm's, the key to the uploaded certificates. By default the token's.
+    certificate_key: Option<Secret>,
     /// The name that this host's Node is to have.
     node_name: Option<String>,
     /// How kubeadm will find the cluster. `file` needs neither cluster-info nor the server named there.
@@ -71,7 +73,8 @@ impl Module for JoinPreflight {
         description: &[
             "Run it on the joining host, with the join's environment. It checks the name, the port, TLS, the CA, the \
              certificate's names, readiness, the token, the Node name, the clock and the proxy variables; for kubeadm \
-             also cluster-info, the token's signature in it and the server that it names.",
+             also cluster-info, the token's signature in it and the server that it names, and for its control \
+             planes the cluster's `controlPlaneEndpoint` and the certificate key.",
             "It fails on a finding of severity `error`, with the first one's `reason`. A check that lacks what it \
              needs is listed as `not_checked`.",
             "Nothing is changed. A credential is sent only to a server that the cluster's CA verifies, and a k0s \
@@ -96,6 +99,16 @@ impl Module for JoinPreflight {
             .context("option `kubeconfig`")?;
         let kubeconfig_ca = kubeconfig.as_ref().map(KubeconfigFile::ca).transpose()?.flatten();
         let operator = kubeconfig.as_ref().map(operator).transpose()?.flatten();
+        if let Some(config) = kubeconfig.as_ref().map(|kubeconfig| &kubeconfig.config) {
+            if config.user.uses_plugin && operator.is_none() {
+                task.warn(
+                    "The kubeconfig's credential plugin is not run, so only its server and its CA are used.",
+                );
+            }
+            if config.uses_proxy {
+                task.warn("The kubeconfig's `proxy-url` is not used. The path is walked directly.");
+            }
+        }
         let join = Join::new(Given {
             distribution: options.distribution,
             role: options.role,
@@ -105,6 +118,11 @@ impl Module for JoinPreflight {
             discovery: options.discovery,
             cas: files::ca_bundle(options.ca_cert.as_ref())?.into_iter().chain(kubeconfig_ca).collect(),
             pins: options.ca_cert_hash,
+            certificate_key: options
+                .certificate_key
+                .map(|key| key.expose().parse())
+                .transpose()
+                .context("option `certificate_key`")?,
             node_name: options
                 .node_name
                 .as_deref()
@@ -166,7 +184,7 @@ fn sole_finding(check: Topic, fault: Fault) -> Fault {
 /// `None` for a kubeconfig with no credential.
 fn operator(kubeconfig: &KubeconfigFile) -> Result<Option<Operator>> {
     let credential = kubeconfig.credential()?;
-    let client = kubeconfig.ca()?.map(|_| kubeconfig.client()).transpose()?;
+    let client = kubeconfig.ca()?.map(|_| kubeconfig.client_with(credential.clone())).transpose()?;
     let own = client.map(|client| (client, kubeconfig.config.server.clone()));
     Ok((!credential.is_empty()).then_some(Operator { credential, own }))
 }

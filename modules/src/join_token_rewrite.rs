@@ -4,7 +4,7 @@ use join_core::distro::{Distribution, Role};
 use join_core::endpoint::distinct;
 use join_core::health::Check;
 use join_core::selection::{CandidateReport, Mode, PATIENCE, Trials};
-use join_core::token::{self, JoinToken, Probe};
+use join_core::token::{self, JoinToken, KubeadmJoin, Probe};
 use join_core::{Address, Endpoint, Fault, FilePath, Secret, Timeout};
 use join_host::cluster_info::{self, ClusterInfo};
 use join_host::kubeconfig::KubeconfigFile;
@@ -103,6 +103,9 @@ impl Module for JoinTokenRewrite {
                 "Option `server` is ignored, because this token names its own. Replacements go in `servers`.",
             );
         }
+        if let Some(Err(fault)) = token.kubeadm_join().map(KubeadmJoin::expect_complete) {
+            task.warn(format!("{subject}: {fault}. {}", fault.hint));
+        }
         refuse_wildcards("server", &options.server)?;
         refuse_wildcards("servers", &options.servers)?;
         let replacements = endpoints(&options.servers, token.server.port);
@@ -158,6 +161,7 @@ fn choose(
             let trials = race::first_usable(servers, deadline, move |server, deadline| {
                 client.probe(server, check, deadline)
             })?;
+            kubeconfig.config.expect_fair_trial(&trials)?;
             Ok(Choice { server: trials.winner()?.0.clone(), verified, candidates: trials.reports() })
         }
         Probe::Supervisor { token: secret, profile } => {
@@ -169,8 +173,9 @@ fn choose(
         }
         Probe::ClusterInfo { pins } => {
             let (verified, pins) = (!pins.is_empty(), pins.to_vec());
+            let signer = token.kubeadm_join().and_then(|join| join.token.clone());
             let trials = race::first_usable(servers, deadline, move |server, deadline| {
-                cluster_info::discover(server, &pins, deadline)
+                cluster_info::discover(server, &pins, signer.as_ref(), deadline)
             })?;
             warn_of_dead_second_hop(&trials, deadline, task)?;
             Ok(Choice { server: trials.winner()?.0.clone(), verified, candidates: trials.reports() })

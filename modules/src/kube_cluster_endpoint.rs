@@ -6,6 +6,7 @@ use join_core::distro::KUBEADM;
 use join_core::health::Check;
 use join_core::kubeadm::bootstrap_token::{BootstrapToken, SECRETS_PATH};
 use join_core::kubeadm::shared_config::{self, SharedConfig};
+use join_core::kubeconfig::Kubeconfig;
 use join_core::selection::{Mode, PATIENCE};
 use join_core::{Address, Endpoint, Fault, FilePath, Reason, Result, Timeout};
 use join_host::api::Api;
@@ -32,7 +33,7 @@ pub struct Options {
     #[serde(default = "always")]
     mode: Mode,
     /// If set, kube-proxy's pods are restarted this many at a time, whenever a change to their configuration is
-    /// outstanding from this call or an earlier one.
+    /// outstanding from this call or an earlier one. A restart that runs out of time goes on at the next call.
     kube_proxy_batch_size: Option<NonZeroUsize>,
     /// The limit for the whole call, in seconds.
     #[serde(default = "Timeout::of::<120>")]
@@ -78,7 +79,8 @@ impl Module for KubeClusterEndpoint {
         let path = admin_kubeconfig(options.kubeconfig.as_ref(), data_dir(None));
         let kubeconfig = KubeconfigFile::read(&path)?;
         // Nodes will dial it under its own name, so the kubeconfig's tls-server-name must not vouch for it.
-        let strict = Client::verified(&kubeconfig.required_ca()?, None, kubeconfig.credential()?)?;
+        let strict = Client::verified(&kubeconfig.required_ca()?, None, kubeconfig.required_credential()?)?
+            .for_kubeconfig(&kubeconfig.config);
         strict
             .probe(&endpoint, Check::READY, deadline.within(4 * PATIENCE))
             .with_context(|| format!("option `endpoint`: {endpoint}"))?;
@@ -93,7 +95,10 @@ impl Module for KubeClusterEndpoint {
             output.kube_proxy_restart_pending |= shared_config::is_restart_pending(&config_map);
             match config.endpoint(&config_map).context(config.name())? {
                 Some(current) if current == output.endpoint => {}
-                Some(current) if may_stay(&current) && works(&api, &current) => {
+                Some(current)
+                    if may_stay(&current)
+                        && works(&api, &current, config.document(&config_map)?).context(config.name())? =>
+                {
                     output.kept.push(config.name())
                 }
                 // Every edit is tried before the first is made.
@@ -121,13 +126,18 @@ impl Module for KubeClusterEndpoint {
     }
 }
 
-fn works(api: &Api, server: &Endpoint) -> bool {
-    api.client.probe(server, Check::READY, api.deadline.within(PATIENCE)).is_ok()
+/// `document` is where the server is named.
+fn works(api: &Api, server: &Endpoint, document: &str) -> Result<bool> {
+    let outcome = api.client.probe(server, Check::READY, api.deadline.within(PATIENCE));
+    if let (Err(fault), Ok(kubeconfig)) = (&outcome, Kubeconfig::parse(document)) {
+        kubeconfig.expect_fair_verdict(fault)?;
+    }
+    Ok(outcome.is_ok())
 }
 
 fn update(api: &Api, config: SharedConfig) -> Result<()> {
     for _ in 0..MAX_CONFLICTS {
-        let config_map = api.get(&config.path())?.unwrap_or(Value::Null);
+        let config_map = kube_proxy::without_progress(api.get(&config.path())?.unwrap_or(Value::Null));
         let tokens = match config {
             SharedConfig::ClusterInfo => api.list(
                 SECRETS_PATH,

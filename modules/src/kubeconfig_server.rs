@@ -57,6 +57,8 @@ impl Module for KubeconfigServer {
         description: &[
             "A server is usable if the kubeconfig's own CA verifies it and it is ready, or answers 401 or 403, as it \
              does to an expired credential. Only the one value changes: comments, quoting, line ends, the owner, the mode and symlinks survive, and the write is atomic.",
+            "No proxy is used. A server behind a `proxy-url` that does not answer directly is not judged dead: the module \
+             fails with `proxied` and changes nothing.",
             "A running kubelet does not notice the change. Restart it.",
         ],
         examples: include_str!("examples/kubeconfig_server.yml"),
@@ -92,6 +94,7 @@ impl Module for KubeconfigServer {
             race::first_usable(rule.candidates(), options.timeout.into(), move |server, deadline| {
                 client.probe(server, Check::READY_OR_GUARDED, deadline)
             })?;
+        kubeconfig.config.expect_fair_trial(&trials).with_context(|| path.display().to_string())?;
         let (server, _) = trials.winner().with_context(|| path.display().to_string())?;
         let mut output = Output {
             server: original_server.clone(),

@@ -164,7 +164,10 @@ impl TargetReport {
 fn targets(options: &Options, task: &mut Task) -> anyhow::Result<Vec<Target>> {
     let kubeconfig =
         options.kubeconfig.as_deref().map(KubeconfigFile::read).transpose().context("option `kubeconfig`")?;
-    let client = api_client(options, kubeconfig.as_ref(), task)?;
+    let mut client = api_client(options, kubeconfig.as_ref(), task)?;
+    if let Some(kubeconfig) = &kubeconfig {
+        client = client.for_kubeconfig(&kubeconfig.config);
+    }
     let mut servers: Vec<_> =
         endpoints(&options.url, KUBEADM.api_port).into_iter().map(Endpoint::without_health_path).collect();
     if servers.len() > MAX_CANDIDATES {

@@ -38,7 +38,7 @@ options:
   kube_proxy_batch_size:
     type: int
     description:
-    - If set, kube-proxy's pods are restarted this many at a time, whenever a change to their configuration is outstanding from this call or an earlier one.
+    - If set, kube-proxy's pods are restarted this many at a time, whenever a change to their configuration is outstanding from this call or an earlier one. A restart that runs out of time goes on at the next call.
   timeout:
     type: float
     default: 120.0

@@ -10,6 +10,7 @@ module: kubeconfig_server
 short_description: Point a stale kubeconfig at a live server of the same cluster
 description:
 - 'A server is usable if the kubeconfig''s own CA verifies it and it is ready, or answers 401 or 403, as it does to an expired credential. Only the one value changes: comments, quoting, line ends, the owner, the mode and symlinks survive, and the write is atomic.'
+- 'No proxy is used. A server behind a C(proxy-url) that does not answer directly is not judged dead: the module fails with C(proxied) and changes nothing.'
 - A running kubelet does not notice the change. Restart it.
 attributes:
   check_mode:

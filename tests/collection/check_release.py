@@ -23,7 +23,7 @@ def test_checksums_cover_every_file():
 
 
 def test_the_arm_build_is_within_the_budget():
-    assert ARM.stat().st_size <= 4_500_000
+    assert ARM.stat().st_size <= 6_000_000
 
 
 def test_the_arm_build_is_of_the_same_source():

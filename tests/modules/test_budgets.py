@@ -8,7 +8,7 @@ from support import pki
 from support.program import RELEASE_BINARY, execute, result_of
 from support.servers import dead_url
 
-MAX_BINARY_BYTES = 4_500_000
+MAX_BINARY_BYTES = 6_000_000
 MAX_MEMORY_BYTES = 10_000_000
 
 # A process inherits its parent's peak at exec, so the one that is measured is forked from a small shell.

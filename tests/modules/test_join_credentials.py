@@ -100,3 +100,21 @@ def test_an_oversized_answer(servers, ca, tmp_path):
     path = tmp_path / "admin.conf"
     path.write_text(pki.kubeconfig(servers.https((200, " " * 5 * 2**20)), ca))
     fail(MODULE, "too_large", kubeconfig=path, state="absent", token="abcdef")
+
+
+def test_a_new_control_planes_api_server_may_reach_kubelets(cluster):
+    def may_proxy():
+        access = {"verb": "get", "resource": "nodes", "subresource": "proxy"}
+        review = {"spec": {"user": "kube-apiserver-kubelet-client", "resourceAttributes": access}}
+        return cluster.api("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"][
+            "allowed"
+        ]
+
+    binding = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/kubeadm:apiserver-kubelet-client"
+    cluster.api("DELETE", binding)
+    eventually(lambda: not may_proxy())
+    succeed("join_credentials", data_dir=cluster.folder)
+    succeed("join_credentials", data_dir=cluster.folder, role="control_plane", **CHECK)
+    assert cluster.api("GET", binding) is None
+    succeed("join_credentials", data_dir=cluster.folder, role="control_plane")
+    eventually(may_proxy)

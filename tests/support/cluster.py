@@ -106,12 +106,12 @@ class Daemon:
 class Etcd:
     """Members named master-1 and so on, with certificates laid out as kubeadm does."""
 
-    def __init__(self, stack, folder, size):
-        ca = pki.authority("etcd-ca")
+    def __init__(self, stack, folder, size, **keys):
+        ca = pki.authority("etcd-ca", **keys)
         self.ca_file, _ = ca.write(folder / "pki/etcd/ca")
-        self.client_files = ca.issue("client").write(folder / "pki/etcd/healthcheck-client")
+        self.client_files = ca.issue("client", **keys).write(folder / "pki/etcd/healthcheck-client")
         self.context = client_context(ca, self.client_files)
-        certificate, key = ca.issue_server().write(folder / "pki/etcd/server")
+        certificate, key = ca.issue_server(**keys).write(folder / "pki/etcd/server")
         tls = {"cert-file": certificate, "key-file": key, "trusted-ca-file": self.ca_file}
         tls["client-cert-auth"] = "true"
         peers = {f"master-{number + 1}": url_of("127.0.0.1", new_port()) for number in range(size)}

@@ -19,6 +19,8 @@ LOOPBACK_NAMES = ("localhost", "::1", "127.0.0.1", "127.0.0.2", "127.0.0.3")
 class Identity:
     certificate: x509.Certificate
     key: rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
+    # The intermediates that a server sends after it.
+    chain: tuple = ()
 
     @property
     def pem(self):
@@ -40,30 +42,30 @@ class Identity:
         """Write `stem`.crt and `stem`.key, and return their paths."""
         stem.parent.mkdir(parents=True, exist_ok=True)
         paths = stem.with_suffix(".crt"), stem.with_suffix(".key")
-        paths[0].write_text(self.pem)
+        paths[0].write_text("".join(each.pem for each in (self, *self.chain)))
         paths[1].write_text(self.key_pem)
         return paths
 
-    def issue(self, name, *, group=None, names=(), algorithm="ec", days=(-1, 1)):
+    def issue(self, name, *, group=None, names=(), algorithm="ec", days=(-1, 1), digest="SHA256"):
         key = _new_key(algorithm)
         builder = _builder(name, group, key, days).issuer_name(self.certificate.subject)
         if names:
             builder = builder.add_extension(x509.SubjectAlternativeName(map(_general_name, names)), False)
-        return Identity(builder.sign(self.key, hashes.SHA256()), key)
+        return Identity(_signed(builder, self.key, digest), key)
 
     def issue_server(self, names=LOOPBACK_NAMES, **details):
         return self.issue("server", names=names, **details)
 
 
-def authority(name="kubernetes", algorithm="ec", issuer=None):
-    key = _new_key(algorithm)
-    builder = _builder(name, None, key, (-30, 30))
+def authority(name="kubernetes", algorithm="ec", issuer=None, days=(-30, 30), digest="SHA256", key=None):
+    key = key or _new_key(algorithm)
+    builder = _builder(name, None, key, days)
     builder = builder.issuer_name(issuer.certificate.subject if issuer else _subject(name, None))
     builder = builder.add_extension(x509.BasicConstraints(ca=True, path_length=None), True)
     if issuer:
         identifier = x509.AuthorityKeyIdentifier.from_issuer_public_key(issuer.key.public_key())
         builder = builder.add_extension(identifier, False)
-    return Identity(builder.sign(issuer.key if issuer else key, hashes.SHA256()), key)
+    return Identity(_signed(builder, issuer.key if issuer else key, digest), key)
 
 
 def encoded(text):
@@ -95,9 +97,15 @@ def kubeconfig(server, ca, user=None, user_name="user"):
 
 
 def _new_key(algorithm):
-    if algorithm == "rsa":
-        return rsa.generate_private_key(65537, 2048)
-    return ec.generate_private_key(ec.SECP256R1())
+    if algorithm.startswith("rsa"):
+        return rsa.generate_private_key(65537, 1024 if algorithm == "rsa1024" else 2048)
+    return ec.generate_private_key(
+        {"ec": ec.SECP256R1, "p384": ec.SECP384R1, "p521": ec.SECP521R1}[algorithm]()
+    )
+
+
+def _signed(builder, key, digest):
+    return builder.sign(key, getattr(hashes, digest)())
 
 
 def _subject(name, group):

@@ -50,6 +50,7 @@ class Request:
     path: str
     headers: dict
     certificate: dict | None
+    body: bytes = b""
 
     @property
     def has_credential(self):
@@ -104,12 +105,14 @@ class Servers:
         self._started.append(Server(serve, host, port))
         return self._started[-1]
 
-    def https(self, answer=OK, *, identity=None, client_ca=None, host="127.0.0.1", port=None):
+    def https(self, answer=OK, *, identity=None, client_ca=None, host="127.0.0.1", port=None, tls12=False):
         """`answer` is (status, body[, headers]), or a function from a request to that."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(*(identity or self.ca.issue_server()).write(self._folder / "server"))
         context.load_verify_locations(cadata=(client_ca or self.ca).pem)
         context.verify_mode = ssl.CERT_OPTIONAL
+        if tls12:
+            context.maximum_version = ssl.TLSVersion.TLSv1_2
 
         def serve(server, connection):
             with context.wrap_socket(connection, server_side=True) as secured:
@@ -165,7 +168,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.path, headers, self.connection.getpeercert())
+        sent = self.rfile.read(int(headers.get("content-length", 0)))
+        request = Request(self.path, headers, self.connection.getpeercert(), sent)
         self.server.requests.append(request)
         status, body, *extra = self._answer(request)
         self.send_response(status)
@@ -175,7 +179,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
     def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
+        self.do_GET()
+
+    def do_PUT(self):
+        self.do_GET()
+
+    def do_DELETE(self):
         self.do_GET()
 
     def log_message(self, *_):

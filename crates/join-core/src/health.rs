@@ -1,5 +1,7 @@
 //! What an HTTP answer says about the server that gave it.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -52,6 +54,15 @@ impl Answer {
         let names = self.body.lines().filter_map(|line| line.trim().strip_prefix("[-]")?.split(' ').next());
         names.filter(is_name).take(64).collect()
     }
+}
+
+/// How long to wait before a request is made again, if the answer's `Retry-After` asks for that.
+/// A health check that fails with 5xx has its answer, whatever the header says.
+pub fn retry_delay(path: &str, status: u16, retry_after: Option<&str>) -> Option<Duration> {
+    let is_deferred = status == 429 || status >= 500 && path.starts_with("/api");
+    // A date there would depend on two clocks.
+    let seconds = retry_after.filter(|_| is_deferred)?.trim().parse().unwrap_or(1);
+    Some(Duration::from_secs(seconds).max(Duration::from_millis(100)))
 }
 
 /// The states that a wait can ask for.

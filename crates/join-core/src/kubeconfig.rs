@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::pki::CaBundle;
-use crate::{Endpoint, Fault, Host, Result, Secret, base64, yaml};
+use crate::selection::Trials;
+use crate::{Endpoint, Fault, Host, Reason, Result, Secret, base64, yaml};
+
+const PROXY_HINT: &str = "kubejoin uses no proxy. Run this on a host that reaches the server directly, or remove `proxy-url` if it is stale.";
 
 /// Content that a kubeconfig embeds or refers to.
 #[derive(Clone, Debug)]
@@ -21,6 +24,8 @@ pub struct Kubeconfig {
     pub server_as_written: String,
     pub tls_server_name: Option<Host>,
     pub ca: Option<Material>,
+    /// Whether it has a `proxy-url`. That may hold a password, and is never used here.
+    pub uses_proxy: bool,
     pub user: User,
 }
 
@@ -59,6 +64,7 @@ impl Kubeconfig {
             server_as_written: server.to_owned(),
             tls_server_name: yaml::text(&cluster["tls-server-name"]).map(str::parse).transpose()?,
             ca: material(cluster, "certificate-authority")?,
+            uses_proxy: yaml::text(&cluster["proxy-url"]).is_some(),
             user: user.map(|(_, entry)| User::parse(entry)).transpose()?.unwrap_or_default(),
         })
     }
@@ -70,6 +76,30 @@ impl Kubeconfig {
     /// The same text with only the server changed.
     pub fn with_server(&self, server: &Endpoint) -> Result<String> {
         yaml::replace(self.source.expose(), &self.server_place, &server.to_string())
+    }
+
+    /// Refuses to pass its server over for a silence that its own proxy might not meet.
+    pub fn expect_fair_trial<T>(&self, trials: &Trials<T>) -> Result<()> {
+        let before_winner = &trials.servers[..trials.first_usable().unwrap_or(trials.servers.len())];
+        match trials.outcome(&self.server) {
+            Some(Err(fault)) if before_winner.contains(&self.server) => self
+                .expect_fair_verdict(fault)
+                .map_err(|fault| fault.with_detail("candidates", trials.reports())),
+            _ => Ok(()),
+        }
+    }
+
+    /// The same for one fault of its server.
+    pub fn expect_fair_verdict(&self, fault: &Fault) -> Result<()> {
+        if !self.uses_proxy || fault.details.contains_key("status") {
+            return Ok(());
+        }
+        let msg = format!(
+            "{} cannot be judged, and stays: it is meant to be reached through `proxy-url`",
+            self.server
+        );
+        Err(Fault::new(Reason::Proxied, format!("{msg}, and does not answer without ({})", fault.reason))
+            .with_hint(PROXY_HINT))
     }
 
     /// The CA of a kubeconfig that travels between hosts, and so cannot refer to a file.
@@ -92,6 +122,12 @@ impl Kubeconfig {
             "current-context": "bootstrap",
         })
     }
+}
+
+/// Explains a server that a kubeconfig with a `proxy-url` did not get through to.
+pub fn without_its_proxy(fault: Fault) -> Fault {
+    Fault { msg: format!("{}, dialled without the kubeconfig's `proxy-url`", fault.msg), ..fault }
+        .with_hint(PROXY_HINT)
 }
 
 impl User {

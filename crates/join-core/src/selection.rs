@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::endpoint::distinct;
 use crate::{Endpoint, Fault, Reason, Result};
 
 /// How long a silent candidate may hold up a later, usable one. It outlasts one lost packet and
@@ -104,7 +105,12 @@ impl<T> Trials<T> {
                 None => {}
             }
         }
-        Err(Fault::new(Reason::NoServer, format!("no server is usable: {}", errors.join("; ")))
-            .with_detail("candidates", self.reports()))
+        let fault = Fault::new(Reason::NoServer, format!("no server is usable: {}", errors.join("; ")));
+        // A hint that says more than its reason does would otherwise be lost.
+        let faults = self.outcomes.iter().flatten().filter_map(|outcome| outcome.as_ref().err());
+        let particular =
+            faults.filter(|own| own.hint != Fault::new(own.reason, "").hint).map(|own| own.hint.clone());
+        let hint = distinct([fault.hint.clone()].into_iter().chain(particular)).join(" ");
+        Err(fault.with_hint(hint).with_detail("candidates", self.reports()))
     }
 }

@@ -1,6 +1,7 @@
 //! The first steps of kubeadm's token discovery, which need no credential.
 
 use join_core::health::Check;
+use join_core::kubeadm::bootstrap_token::BootstrapToken;
 use join_core::kubeadm::shared_config::SharedConfig;
 use join_core::kubeconfig::Kubeconfig;
 use join_core::pki::{CaBundle, Pin};
@@ -16,13 +17,22 @@ pub struct ClusterInfo {
 
 /// Reads cluster-info, holds its CA against the pins, and then has the server prove that it is
 /// of that CA and ready. With no pins, kubeadm takes the CA on trust and verifies nothing.
-pub fn discover(server: &Endpoint, pins: &[Pin], deadline: Deadline) -> Result<ClusterInfo> {
+/// As in kubeadm, one pin and the token's signature together vouch for the whole bundle of a CA in rotation.
+pub fn discover(
+    server: &Endpoint,
+    pins: &[Pin],
+    token: Option<&BootstrapToken>,
+    deadline: Deadline,
+) -> Result<ClusterInfo> {
     let answer = Client::unverified().get(server, &SharedConfig::ClusterInfo.path(), deadline)?;
     let read = || {
-        let kubeconfig = Kubeconfig::parse(SharedConfig::ClusterInfo.document(&answer.success()?)?)?;
-        Ok(ClusterInfo { ca: kubeconfig.embedded_ca()?, server: kubeconfig.server })
+        let config_map = answer.success()?;
+        let document = SharedConfig::ClusterInfo.document(&config_map)?;
+        let is_signed = token.and_then(|token| token.has_signed(&config_map, document)) == Some(true);
+        let kubeconfig = Kubeconfig::parse(document)?;
+        Ok((ClusterInfo { ca: kubeconfig.embedded_ca()?, server: kubeconfig.server }, is_signed))
     };
-    let info = read().or_else(|fault: Fault| {
+    let (info, is_signed) = read().or_else(|fault: Fault| {
         // The readiness checks explain a sick server better than the failed read does.
         Client::unverified().probe(server, Check::READY_OR_GUARDED, deadline)?;
         let reason = if fault.reason == Reason::Unauthorized { fault.reason } else { Reason::NotReady };
@@ -31,7 +41,16 @@ pub fn discover(server: &Endpoint, pins: &[Pin], deadline: Deadline) -> Result<C
     if !pins.is_empty() {
         info.ca.expect_pinned(pins)?;
     }
-    let pinned = (!pins.is_empty()).then(|| info.ca.only_pinned(pins));
-    Client::anonymous(pinned.as_ref())?.probe(server, Check::READY_OR_GUARDED, deadline)?;
+    let pinned =
+        (!pins.is_empty()).then(|| if is_signed { info.ca.clone() } else { info.ca.only_pinned(pins) });
+    let is_narrowed = pinned.as_ref().is_some_and(|pinned| pinned.pins.len() < info.ca.pins.len());
+    Client::anonymous(pinned.as_ref())?.probe(server, Check::READY_OR_GUARDED, deadline).map_err(|fault| {
+        match fault.reason {
+            Reason::WrongCa if is_narrowed => fault.with_hint(
+                "cluster-info has further CAs, which count only if the token has signed it. Create a new token.",
+            ),
+            _ => fault,
+        }
+    })?;
     Ok(info)
 }

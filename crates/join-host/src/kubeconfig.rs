@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use join_core::kubeconfig::{Kubeconfig, Material};
 use join_core::pki::{self, CaBundle};
-use join_core::{Fault, Result, Secret};
+use join_core::{Fault, Reason, Result, Secret};
 
 use crate::{Client, Credential, files};
 
@@ -48,13 +48,26 @@ impl KubeconfigFile {
         }))
     }
 
+    /// For calls that an anonymous user may not make.
+    pub fn required_credential(&self) -> Result<Credential> {
+        let credential = self.credential()?;
+        if credential.is_empty() && self.config.user.uses_plugin {
+            let msg = "its credential comes from a plugin (`exec` or `auth-provider`), which is never run";
+            let hint = "Use a kubeconfig with a client certificate or a token, such as a control plane's admin.conf.";
+            return self.named(Err(Fault::new(Reason::Unauthorized, msg).with_hint(hint)));
+        }
+        Ok(credential)
+    }
+
     /// Verifies servers against its CA and presents `credential`.
     pub fn client_with(&self, credential: Credential) -> Result<Client> {
-        Client::verified(&self.required_ca()?, self.config.tls_server_name.as_ref(), credential)
+        let client =
+            Client::verified(&self.required_ca()?, self.config.tls_server_name.as_ref(), credential)?;
+        Ok(client.for_kubeconfig(&self.config))
     }
 
     pub fn client(&self) -> Result<Client> {
-        self.client_with(self.credential()?)
+        self.client_with(self.required_credential()?)
     }
 
     /// Whether its client certificate is a file that does not exist, as before a kubelet's first one is issued.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use join_core::health::Check;
 use join_core::{Endpoint, Reason, Result};
 
+use crate::client::stage::{Stage, Tracker};
 use crate::{Client, Deadline};
 
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -50,12 +51,20 @@ fn attempt(target: &Target, patience: Duration) -> Result<u16> {
     let probe =
         |target: &Target, limit| target.client.probe(&target.server, target.check, Deadline::after(limit));
     let (sender, patient) = mpsc::channel();
-    let copy = target.clone();
-    thread::spawn(move || sender.send(probe(&copy, patience)).is_ok());
+    let tracker = Tracker::default();
+    let (copy, follower) = (target.clone(), tracker.clone());
+    thread::spawn(move || {
+        follower.follow_this_thread();
+        sender.send(probe(&copy, patience)).is_ok()
+    });
     let mut pause = QUICK_ATTEMPT;
     loop {
         if let Ok(outcome) = patient.recv_timeout(pause) {
             return outcome;
+        }
+        if matches!(tracker.stage(), Stage::Deferred(_)) {
+            pause = QUICK_ATTEMPT;
+            continue;
         }
         let turn = Deadline::after(QUICK_ATTEMPT);
         match probe(target, QUICK_ATTEMPT) {

@@ -5,9 +5,10 @@ use std::thread;
 use std::time::Duration;
 
 use join_core::selection::{PATIENCE, Trials};
-use join_core::{Endpoint, Fault, Reason, Result};
+use join_core::{Endpoint, Result};
 
 use crate::Deadline;
+use crate::client::stage::Tracker;
 
 /// An attempt reports its own failure at the deadline, and needs a moment to do so.
 const REPORTING_TIME: Duration = Duration::from_millis(100);
@@ -22,9 +23,13 @@ pub fn first_usable<T: Send + 'static>(
     let patience = deadline.within(PATIENCE);
     let attempt = Arc::new(attempt);
     let (sender, receiver) = mpsc::channel();
+    let trackers: Vec<_> = trials.servers.iter().map(|_| Tracker::default()).collect();
     for (index, server) in trials.servers.iter().cloned().enumerate() {
-        let (sender, attempt) = (sender.clone(), attempt.clone());
-        thread::spawn(move || sender.send((index, attempt(&server, deadline))).is_ok());
+        let (sender, attempt, tracker) = (sender.clone(), attempt.clone(), trackers[index].clone());
+        thread::spawn(move || {
+            tracker.follow_this_thread();
+            sender.send((index, attempt(&server, deadline))).is_ok()
+        });
     }
     while !trials.awaited().is_empty() {
         let wait = match trials.first_usable() {
@@ -35,7 +40,7 @@ pub fn first_usable<T: Send + 'static>(
         trials.outcomes[index] = Some(outcome);
     }
     for index in trials.awaited() {
-        trials.outcomes[index] = Some(Err(Fault::new(Reason::Timeout, "no answer in time")));
+        trials.outcomes[index] = Some(Err(trackers[index].stage().out_of_time()));
     }
     Ok(trials)
 }

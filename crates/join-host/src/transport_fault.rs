@@ -6,11 +6,13 @@ use std::io::{self, ErrorKind};
 use join_core::{Fault, Reason};
 use rustls::AlertDescription as Alert;
 
-pub fn classify(error: &(dyn Error + 'static)) -> Fault {
+use crate::client::stage::Stage;
+
+pub fn classify(error: &(dyn Error + 'static), stage: Stage) -> Fault {
     let mut innermost = error;
     let mut next = Some(error);
     while let Some(cause) = next {
-        if let Some(fault) = recognise(cause) {
+        if let Some(fault) = recognise(cause, stage) {
             return fault;
         }
         innermost = cause;
@@ -26,9 +28,9 @@ pub fn classify(error: &(dyn Error + 'static)) -> Fault {
     )
 }
 
-fn recognise(cause: &(dyn Error + 'static)) -> Option<Fault> {
+fn recognise(cause: &(dyn Error + 'static), stage: Stage) -> Option<Fault> {
     if cause.downcast_ref::<reqwest::Error>().is_some_and(reqwest::Error::is_timeout) {
-        return Some(Fault::new(Reason::Timeout, "no answer in time"));
+        return Some(stage.out_of_time());
     }
     if let Some(error) = cause.downcast_ref::<rustls::Error>() {
         return Some(tls_fault(error));
@@ -41,7 +43,7 @@ fn recognise(cause: &(dyn Error + 'static)) -> Option<Fault> {
         }
         // This is how silence looks on the local network, once ARP has given up.
         ErrorKind::HostUnreachable => Some(Fault::new(Reason::Timeout, "no host answers at that address")),
-        ErrorKind::TimedOut => Some(Fault::new(Reason::Timeout, "no answer in time")),
+        ErrorKind::TimedOut => Some(stage.out_of_time()),
         _ => None,
     }
 }

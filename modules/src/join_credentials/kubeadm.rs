@@ -33,10 +33,25 @@ pub fn run(options: &Options, node: &Installation, task: &mut Task) -> anyhow::R
             task.returns_secret();
             let shared = if files.is_some() { "\nshared certificates" } else { "" };
             let diff = Diff::new("kube-system/secrets", "", &format!("bootstrap token{shared}"));
-            task.change(diff, || mint(&api, options.lifetime(), files))?
+            let granted = task.change(diff, || mint(&api, options.lifetime(), files))?;
+            if granted.as_ref().is_some_and(|granted| granted.certificate_key.is_some()) {
+                admit_to_kubelets(&api, task);
+            }
+            granted
         }
     };
     Ok(Output { server: Some(api.server), ..Output::new(options, node, api.ca, granted) })
+}
+
+/// The join itself does not need this, so a kubeconfig that may not bind cluster roles still serves.
+fn admit_to_kubelets(api: &Api, task: &mut Task) {
+    let (collection, binding) = shared_certificates::kubelet_client_binding();
+    if let Err(fault) = api.create(&collection, &binding) {
+        task.warn(format!(
+            "Logs and exec may fail through a new control plane unless the ClusterRoleBinding {} exists: {fault}",
+            binding["metadata"]["name"]
+        ));
+    }
 }
 
 fn mint(api: &Api, lifetime: Lifetime, certificates: Option<Vec<(String, Secret)>>) -> Result<Granted> {

@@ -106,6 +106,8 @@ impl Module for JoinCredentials {
         description: &[
             "Run it on a control plane. With kubeadm it creates a bootstrap token and, for a control plane, shares the cluster's \
              certificates under a new key, as `kubeadm init phase upload-certs` does. No secret passes a command line.",
+            "For a control plane it also creates the ClusterRoleBinding `kubeadm:apiserver-kubelet-client`, if that is \
+             absent. The API servers of newer kubeadm releases need it for logs and exec.",
             "A cluster shares one set of certificates at a time, so a new certificate key ends the previous one. \
              The certificates go when their token expires or is revoked.",
             "With k0s it has the `k0s` program on PATH create or revoke the token. With k3s and RKE2 it reads the \

@@ -15,7 +15,7 @@ const ALPHABET: &[u8; 36] = b"0123456789abcdefghijklmnopqrstuvwxyz";
 const ID_LENGTH: usize = 6;
 const SECRET_LENGTH: usize = 16;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct BootstrapToken {
     pub id: String,
     secret: Secret,
@@ -85,6 +85,11 @@ impl BootstrapToken {
                 "auth-extra-groups": NODE_GROUP,
             },
         })
+    }
+
+    /// Whether cluster-info's signature for this token is right, if it has one.
+    pub fn has_signed(&self, cluster_info: &Value, kubeconfig: &str) -> Option<bool> {
+        Some(cluster_info["data"][Self::signature_key(&self.id)].as_str()? == self.sign(kubeconfig))
     }
 
     /// The detached JWS that token discovery compares as text.

@@ -1,6 +1,8 @@
 //! The Secret `kubeadm-certs`, from which a joining control plane downloads the cluster's keys.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use serde_json::{Map, Value, json};
@@ -11,6 +13,41 @@ use crate::{Fault, Reason, Result, base64, yaml};
 pub const SECRET_NAME: &str = "kubeadm-certs";
 const ROLE_NAME: &str = "kubeadm:kubeadm-certs";
 const RBAC_PATH: &str = "/apis/rbac.authorization.k8s.io/v1/namespaces/kube-system";
+
+/// The key under which the Secret's files are encrypted.
+#[derive(Clone)]
+pub struct CertificateKey([u8; 32]);
+
+impl FromStr for CertificateKey {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let digits: Option<Vec<_>> = text.trim().chars().map(|digit| digit.to_digit(16)).collect();
+        let digits = digits.filter(|digits| digits.len() == 64);
+        let digits =
+            digits.ok_or_else(|| Fault::invalid_argument("a certificate key is 64 hexadecimal digits"))?;
+        Ok(Self(std::array::from_fn(|index| (digits[2 * index] * 16 + digits[2 * index + 1]) as u8)))
+    }
+}
+
+impl fmt::Debug for CertificateKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("CertificateKey")
+    }
+}
+
+impl CertificateKey {
+    /// Whether the Secret was encrypted with this key. Only the CA's certificate is decrypted, which is public.
+    pub fn opens(&self, secret: &Value) -> bool {
+        let open = || {
+            let mut sealed = base64::decode(secret["data"]["ca.crt"].as_str()?)?;
+            let (nonce, content) = sealed.split_first_chunk_mut()?;
+            let key = LessSafeKey::new(UnboundKey::new(&AES_256_GCM, &self.0).ok()?);
+            key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), content).ok().map(drop)
+        };
+        open().is_some()
+    }
+}
 
 /// Each key of the Secret and the file that it comes from. kubeadm wants every key, if only empty.
 pub fn sources(cluster_configuration: &Value, pki_dir: &Path) -> Vec<(String, Option<PathBuf>)> {
@@ -73,4 +110,16 @@ pub fn access_rules() -> [(String, Value); 2] {
         "subjects": [{"apiGroup": group, "kind": "Group", "name": NODE_GROUP}],
     });
     [(format!("{RBAC_PATH}/roles"), role), (format!("{RBAC_PATH}/rolebindings"), binding)]
+}
+
+/// Lets an API server reach kubelets, for logs and exec. From 1.33.12, 1.34.8, 1.35.5 and 1.36.1, kubeadm gives
+/// its certificate no group and counts on this binding, which a join does not create.
+pub fn kubelet_client_binding() -> (String, Value) {
+    let group = "rbac.authorization.k8s.io";
+    let binding = json!({
+        "metadata": {"name": "kubeadm:apiserver-kubelet-client"},
+        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": "system:kubelet-api-admin"},
+        "subjects": [{"apiGroup": group, "kind": "User", "name": "kube-apiserver-kubelet-client"}],
+    });
+    (format!("/apis/{group}/v1/clusterrolebindings"), binding)
 }

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use crate::distro::{Distribution, Family, KUBEADM, Profile, Role, supervised};
 use crate::health::{Answer, Check};
 use crate::kubeadm::bootstrap_token::BootstrapToken;
+use crate::kubeadm::shared_certificates::CertificateKey;
 use crate::kubeconfig::Material;
 use crate::pki::{CaBundle, Pin};
 use crate::token::supervisor::SupervisorToken;
-use crate::token::{JoinToken, Probe};
-use crate::{Address, Endpoint, Fault, Reason, Result, Secret, yaml};
+use crate::token::{JoinToken, KubeadmJoin, Probe};
+use crate::{Address, Endpoint, Fault, Reason, Result, Secret};
 
 pub const READYZ: &str = "/readyz";
 /// Without a token it answers 401. With one, it would hand out the cluster's private keys.
@@ -84,6 +85,7 @@ pub struct Given<'a> {
     pub cas: Vec<CaBundle>,
     pub pins: Vec<Pin>,
     pub node_name: Option<String>,
+    pub certificate_key: Option<CertificateKey>,
 }
 
 pub struct Join {
@@ -96,6 +98,7 @@ pub struct Join {
     pub cas: Vec<CaBundle>,
     pub pins: Vec<Pin>,
     pub node_name: Option<String>,
+    pub certificate_key: Option<CertificateKey>,
     /// What is wrong with the token. It is then never sent, and the rest of the path is still walked.
     pub token_fault: Option<Fault>,
 }
@@ -106,8 +109,11 @@ impl Join {
         let (token, pass, token_fault) =
             match given.token.map(|text| read_token(text, &mut given)).transpose() {
                 Ok(Some((token, pass))) => {
-                    let misfit =
-                        token.as_ref().and_then(|token| token.expect(given.distribution, given.role).err());
+                    let misfit = token.as_ref().and_then(|token| {
+                        let is_complete =
+                            || token.kubeadm_join().map_or(Ok(()), KubeadmJoin::expect_complete);
+                        token.expect(given.distribution, given.role).and_then(|()| is_complete()).err()
+                    });
                     (token, pass, misfit)
                 }
                 Ok(None) => (None, None, None),
@@ -138,8 +144,8 @@ impl Join {
             (Family::K0s, _) => Gate::ApiServer,
             (Family::Supervised, _) => Gate::Supervisor,
         };
-        let Given { cas, pins, node_name, .. } = given;
-        Ok(Self { profile, role, server, gate, pass, cas, pins, node_name, token_fault })
+        let Given { cas, pins, node_name, certificate_key, .. } = given;
+        Ok(Self { profile, role, server, gate, pass, cas, pins, node_name, certificate_key, token_fault })
     }
 
     /// The request that shows whether the server is ready and takes a credential.
@@ -153,6 +159,10 @@ impl Join {
     /// Whether the Kubernetes API is served at `server`.
     pub fn reaches_api(&self) -> bool {
         self.usual_port() == self.profile.api_port
+    }
+
+    pub fn adds_kubeadm_control_plane(&self) -> bool {
+        self.profile.family == Family::Kubeadm && self.role == Some(Role::ControlPlane)
     }
 
     pub fn usual_port(&self) -> u16 {
@@ -182,7 +192,10 @@ fn read_token(text: &Secret, given: &mut Given<'_>) -> Result<(Option<JoinToken>
             if given.pins.is_empty() {
                 given.pins = pins.to_vec();
             }
-            discovery_token(source).map(Pass::Bootstrap)
+            let join = token.kubeadm_join();
+            given.certificate_key =
+                given.certificate_key.take().or(join.and_then(|join| join.certificate_key.clone()));
+            join.and_then(|join| join.token.clone()).map(Pass::Bootstrap)
         }
         Probe::Supervisor { token, .. } => Some(Pass::Supervisor(token.clone())),
         Probe::Direct { kubeconfig, authenticate, .. } => {
@@ -195,16 +208,4 @@ fn read_token(text: &Secret, given: &mut Given<'_>) -> Result<(Option<JoinToken>
         }
     };
     Ok((Some(token), pass))
-}
-
-/// The bootstrap token in a JoinConfiguration or a join command.
-fn discovery_token(source: &str) -> Option<BootstrapToken> {
-    let documents = yaml::parse(source).unwrap_or_default();
-    if let Some((_, configuration)) = yaml::find_kind(&documents, "JoinConfiguration") {
-        return BootstrapToken::parse(yaml::text(&configuration["discovery"]["bootstrapToken"]["token"])?);
-    }
-    let is_gap = |character: char| character.is_whitespace() || "=\"'\\".contains(character);
-    let words: Vec<_> = source.split(is_gap).filter(|word| !word.is_empty()).collect();
-    let value_of = |flag| words.windows(2).find(|pair| pair[0] == flag).map(|pair| pair[1]);
-    BootstrapToken::parse(value_of("--discovery-token").or(value_of("--token"))?)
 }

@@ -5,7 +5,6 @@ use std::time::SystemTime;
 
 use super::join::{Discovery, Gate, Join, Pass};
 use crate::health::Answer;
-use crate::kubeadm::bootstrap_token::BootstrapToken;
 use crate::kubeadm::shared_config::SharedConfig;
 use crate::kubeconfig::Kubeconfig;
 use crate::pki::{CaBundle, same_cluster};
@@ -33,6 +32,10 @@ pub struct Seen {
     pub as_operator: Asked,
     pub second_hop: Option<Result<u16>>,
     pub node: Asked,
+    /// For a control plane of kubeadm's, the ConfigMap of that name.
+    pub kubeadm_config: Asked,
+    /// The same for the Secret that the certificate key opens.
+    pub kubeadm_certs: Asked,
 }
 
 pub struct Trust {
@@ -71,6 +74,8 @@ impl Seen {
             as_operator: None,
             second_hop: None,
             node: None,
+            kubeadm_config: None,
+            kubeadm_certs: None,
         }
     }
 
@@ -139,9 +144,7 @@ impl Seen {
             let document = SharedConfig::ClusterInfo.document(&config_map)?;
             let kubeconfig = Kubeconfig::parse(document)?;
             let signed = match &join.pass {
-                Some(Pass::Bootstrap(token)) => config_map["data"][BootstrapToken::signature_key(&token.id)]
-                    .as_str()
-                    .map(|signature| signature == token.sign(document)),
+                Some(Pass::Bootstrap(token)) => token.has_signed(&config_map, document),
                 _ => None,
             };
             Ok(ClusterInfo { ca: kubeconfig.embedded_ca()?, server: kubeconfig.server, signed })
@@ -166,10 +169,6 @@ fn vouched(join: &Join, offered: Option<&CaBundle>, by_token: Option<CaBundle>) 
         };
     }
     // Anybody can put a CA of their own beside a pinned one.
-    let pinned = offered.filter(|_| !join.pins.is_empty()).map(|offered| {
-        let pairs = offered.certificates.iter().cloned().zip(offered.pins.iter().cloned());
-        let (certificates, pins) = pairs.filter(|(_, pin)| join.pins.contains(pin)).unzip();
-        CaBundle { certificates, pins }
-    });
+    let pinned = offered.filter(|_| !join.pins.is_empty()).map(|offered| offered.only_pinned(&join.pins));
     Ok(by_token.or(pinned))
 }

@@ -6,6 +6,7 @@ use super::seen::{Admission, Asked, Seen};
 use super::{Finding, Severity, Topic, clock};
 use crate::distro::Role;
 use crate::health::{Answer, Check};
+use crate::kubeadm::shared_config::SharedConfig;
 use crate::membership::NodeStatus;
 use crate::{Fault, Reason};
 
@@ -36,6 +37,12 @@ pub fn judge(join: &Join, seen: &Seen, proxy: &ProxySettings) -> Verdict {
     ];
     if matches!(join.gate, Gate::ClusterInfo(_)) {
         outcomes.extend([(Topic::ClusterInfo, judge.cluster_info()), (Topic::SecondHop, judge.second_hop())]);
+    }
+    if join.adds_kubeadm_control_plane() {
+        outcomes.extend([
+            (Topic::ControlPlaneEndpoint, judge.control_plane_endpoint()),
+            (Topic::CertificateKey, judge.certificate_key()),
+        ]);
     }
     outcomes.sort_by_key(|(topic, _)| *topic);
     let (mut findings, mut passed) = (Vec::new(), Vec::new());
@@ -234,6 +241,59 @@ impl Judge<'_> {
         }
     }
 
+    fn control_plane_endpoint(&self) -> Outcome {
+        let config_map = self.read(&self.seen.kubeadm_config)?.success();
+        match config_map.and_then(|config_map| SharedConfig::KubeadmConfig.endpoint(&config_map)) {
+            Ok(Some(_)) => Ok(()),
+            Ok(None) => error(
+                Fault::new(
+                    Reason::NoControlPlaneEndpoint,
+                    "the cluster has no controlPlaneEndpoint, and kubeadm adds no control plane without one",
+                )
+                .with_hint("Record one with kube_cluster_endpoint, or set kube_apiserver_endpoint and run repair.yml."),
+            ),
+            Err(fault) => blocked(&format!("kubeadm-config cannot be read ({fault})")),
+        }
+    }
+
+    fn certificate_key(&self) -> Outcome {
+        let Some(key) = &self.join.certificate_key else {
+            return lacks(
+                "none was given",
+                "Set `certificate_key`, unless the cluster's CAs are copied to this host.",
+            );
+        };
+        let answer = self.read(&self.seen.kubeadm_certs)?;
+        let useless = |why: &str| error(Fault::new(Reason::CertificateKeyExpired, why));
+        // A refusal says something only to a credential that may read what a join reads.
+        let is_joiner = answered(&self.seen.kubeadm_config).is_some_and(|answer| answer.status == 200);
+        match answer.success() {
+            Ok(secret) if key.opens(&secret) => Ok(()),
+            Ok(_) => useless(
+                "the certificate key does not open kubeadm-certs: each upload replaces the key before it",
+            ),
+            Err(_) if answer.is_not_found() && is_joiner => {
+                useless("the certificate key has expired: the cluster no longer has the Secret kubeadm-certs")
+            }
+            // The right to read the Secret comes with the first upload.
+            Err(_) if answer.status == 403 && is_joiner => useless(
+                "the certificate key is of no use: the cluster's certificates were never uploaded for a join",
+            ),
+            Err(fault) => blocked(&format!("kubeadm-certs cannot be read ({fault})")),
+        }
+    }
+
+    /// The answer to a request that needs a credential.
+    fn read<'a>(&self, asked: &'a Asked) -> Result<&'a Answer, (Severity, Fault)> {
+        self.answer()?;
+        match asked {
+            Some(answer) => answer.as_ref().or_else(|fault| blocked(&fault.msg)),
+            None => {
+                lacks("no credential could be used to ask for it", "Set a valid `token`, and name the CA.")
+            }
+        }
+    }
+
     fn node_name(&self) -> Outcome {
         let Some(name) = &self.join.node_name else { return lacks("none was given", "Set `node_name`.") };
         let need = "Set `kubeconfig` to one that may read Nodes.";
@@ -336,6 +396,6 @@ fn blocked<T>(why: &str) -> Result<T, (Severity, Fault)> {
     Err((Severity::Info, Fault::new(Reason::NotChecked, why)))
 }
 
-fn lacks(why: &str, remedy: &str) -> Outcome {
+fn lacks<T>(why: &str, remedy: &str) -> Result<T, (Severity, Fault)> {
     Err((Severity::Info, Fault::new(Reason::NotChecked, why).with_hint(remedy)))
 }

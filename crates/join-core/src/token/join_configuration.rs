@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Form;
+use super::kubeadm_join::{self, KubeadmJoin};
 use crate::distro::{KUBEADM, Role};
 use crate::{Address, Endpoint, Fault, Result, yaml};
 
@@ -17,9 +18,22 @@ pub fn read(index: usize, configuration: &Value) -> Result<(Form, Endpoint, Opti
     let server = address.parse::<Address>().map_err(|fault| fault.about("apiServerEndpoint"))?;
     let pins =
         yaml::items(&discovery["caCertHashes"]).iter().map(|pin| pin.as_str().unwrap_or_default().parse());
+    let token_at = |place: &str, value: &Value| {
+        yaml::text(value).map_or(Ok(None), kubeadm_join::token).map_err(|fault| fault.about(place))
+    };
+    token_at("discovery.tlsBootstrapToken", &configuration["discovery"]["tlsBootstrapToken"])?;
+    let key = yaml::text(&configuration["controlPlane"]["certificateKey"]).unwrap_or_default();
+    let join = KubeadmJoin {
+        pins: pins.collect::<Result<_>>()?,
+        skips_ca_verification: discovery["unsafeSkipCAVerification"] == true,
+        token: token_at("discovery.bootstrapToken.token", &discovery["token"])?,
+        names_token: yaml::text(&discovery["token"]).is_some(),
+        certificate_key: kubeadm_join::certificate_key(key)
+            .map_err(|fault| fault.about("controlPlane.certificateKey"))?,
+    };
     let form = Form::JoinConfiguration {
         address_place: format!("/{index}/discovery/bootstrapToken/apiServerEndpoint"),
-        pins: pins.collect::<Result<_>>()?,
+        join,
     };
     let role = if configuration["controlPlane"].is_null() { Role::Worker } else { Role::ControlPlane };
     Ok((form, server.or_port(KUBEADM.api_port), Some(role)))

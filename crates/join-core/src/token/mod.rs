@@ -3,10 +3,12 @@
 mod join_command;
 mod join_configuration;
 mod k0s;
+mod kubeadm_join;
 pub mod supervisor;
 
 use std::ops::Range;
 
+pub use self::kubeadm_join::KubeadmJoin;
 use self::supervisor::SupervisorToken;
 use crate::distro::{Distribution, Family, Profile, Role, supervised};
 use crate::health::Check;
@@ -31,8 +33,8 @@ pub struct JoinToken {
 enum Form {
     K0s(Kubeconfig),
     DiscoveryFile(Kubeconfig),
-    JoinCommand { address: Range<usize>, pins: Vec<Pin> },
-    JoinConfiguration { address_place: String, pins: Vec<Pin> },
+    JoinCommand { address: Range<usize>, join: KubeadmJoin },
+    JoinConfiguration { address_place: String, join: KubeadmJoin },
     Supervisor(SupervisorToken, Distribution),
 }
 
@@ -101,6 +103,14 @@ impl JoinToken {
         }
     }
 
+    /// `None` unless it is a join command or a JoinConfiguration.
+    pub fn kubeadm_join(&self) -> Option<&KubeadmJoin> {
+        match &self.form {
+            Form::JoinCommand { join, .. } | Form::JoinConfiguration { join, .. } => Some(join),
+            _ => None,
+        }
+    }
+
     pub fn distribution(&self) -> Distribution {
         match self.form {
             Form::K0s(_) => Distribution::K0s,
@@ -143,8 +153,8 @@ impl JoinToken {
                 let check = if authenticate { Check::READY } else { Check::READY_OR_GUARDED };
                 Probe::Direct { kubeconfig, check, authenticate }
             }
-            Form::JoinCommand { pins, .. } | Form::JoinConfiguration { pins, .. } => {
-                Probe::ClusterInfo { pins }
+            Form::JoinCommand { join, .. } | Form::JoinConfiguration { join, .. } => {
+                Probe::ClusterInfo { pins: &join.pins }
             }
             Form::Supervisor(token, distribution) => {
                 Probe::Supervisor { token, profile: distribution.profile() }

@@ -41,14 +41,14 @@ pub fn check(text: &str) -> Result<()> {
 }
 
 impl Census {
-    fn count(&mut self, event: Event) -> Result<()> {
+    fn count(&mut self, event: Event<'_>) -> Result<()> {
         match event {
             Event::Document => self.anchors.clear(),
-            Event::Scalar { anchor, bytes } => {
+            Event::Scalar { anchor, bytes, .. } => {
                 self.open(anchor, bytes)?;
                 self.close();
             }
-            Event::Open { anchor, bytes } => self.open(anchor, bytes)?,
+            Event::Open { anchor, bytes, .. } => self.open(anchor, bytes)?,
             Event::Close => self.close(),
             Event::Alias(anchor) => match self.anchors.get(&anchor) {
                 Some(Some(size)) => self.add(*size)?,

@@ -4,6 +4,7 @@
 //! intended documents, so an anchor, an escape or an odd layout ends in a refusal, never in damage.
 //! Places are JSON pointers whose first step is the document's index: `/0/clusters/1/cluster/server`.
 
+mod duplicates;
 mod events;
 mod limits;
 
@@ -21,6 +22,9 @@ pub fn parse(text: &str) -> Result<Value> {
     let document = |deserializer: serde_yaml::Deserializer<'_>| {
         // Through YAML's own value type, which refuses duplicate keys and knows merge keys.
         let mut document = serde_yaml::Value::deserialize(deserializer).map_err(|error| {
+            if let Err(fault) = duplicates::check(text) {
+                return fault;
+            }
             // The parser's own message may quote the text, and the text may be a secret.
             let place = error.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
             Fault::invalid_argument(format!("not valid YAML{}", place.unwrap_or_default()))

@@ -5,6 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use join_core::distro::Role;
 use join_core::health::Check;
+use join_core::kubeadm::bootstrap_token::SECRETS_PATH;
+use join_core::kubeadm::shared_certificates::SECRET_NAME;
 use join_core::kubeadm::shared_config::SharedConfig;
 use join_core::membership::NodeStatus;
 use join_core::pki::CaBundle;
@@ -67,6 +69,9 @@ pub fn walk(join: &Join, operator: Option<&Operator>, deadline: Deadline) -> Res
         walk.present_token(&mut seen)?;
         if let Some(operator) = operator.filter(|_| join.reaches_api() && !seen.is_ailing()) {
             seen.as_operator = walk.ask_as(operator.credential.clone(), READYZ)?;
+        }
+        if join.adds_kubeadm_control_plane() {
+            walk.read_for_control_plane(operator, &mut seen)?;
         }
         Ok(Seen { node: walk.node(operator)?, second_hop: second_hop.map(race::joined), ..seen })
     })
@@ -137,6 +142,18 @@ impl Walk<'_> {
             seen.cluster_info = self.cluster_info().filter(is_answer).or(seen.cluster_info.take());
             seen.as_joiner =
                 self.ask_as(credential.clone(), path)?.filter(is_answer).or(seen.as_joiner.take());
+        }
+        Ok(())
+    }
+
+    /// What `kubeadm join --control-plane` reads, by preference with the same credential.
+    fn read_for_control_plane(&self, operator: Option<&Operator>, seen: &mut Seen) -> Result<()> {
+        let Some(credential) = self.joiner()?.or(operator.map(|operator| operator.credential.clone())) else {
+            return Ok(());
+        };
+        seen.kubeadm_config = self.ask_as(credential.clone(), &SharedConfig::KubeadmConfig.path())?;
+        if self.join.certificate_key.is_some() {
+            seen.kubeadm_certs = self.ask_as(credential, &format!("{SECRETS_PATH}/{SECRET_NAME}"))?;
         }
         Ok(())
     }

@@ -1,5 +1,8 @@
 //! Certificate authorities, their kubeadm pins, and what a certificate says about itself.
 
+pub mod chain;
+pub mod signatures;
+
 use std::collections::BTreeSet;
 use std::fmt;
 use std::net::IpAddr;
@@ -9,7 +12,7 @@ use ring::digest::{SHA256, digest};
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 use serde::Serialize;
-use x509_parser::prelude::{FromDer, GeneralName, ParsedExtension, X509Certificate};
+use x509_parser::prelude::{FromDer, GeneralName, ParsedExtension, X509Certificate, X509Name, X509Version};
 
 use crate::values::{hex, listed, text_option};
 use crate::{Fault, Reason, Result};
@@ -105,6 +108,7 @@ pub fn unindent(pem: &str) -> String {
 
 pub struct CertificateSummary {
     pub common_name: Option<String>,
+    pub subject: String,
     pub issuer: String,
     /// The DNS names and IP addresses that it is valid for.
     pub names: Vec<String>,
@@ -126,7 +130,8 @@ pub fn summarise(der: &CertificateDer<'_>) -> Result<CertificateSummary> {
     let common_name = certificate.subject().iter_common_name().find_map(|name| name.as_str().ok());
     Ok(CertificateSummary {
         common_name: common_name.map(str::to_owned),
-        issuer: certificate.issuer().to_string(),
+        subject: printable(certificate.subject()),
+        issuer: printable(certificate.issuer()),
         names: alternatives.iter().flat_map(|found| &found.value.general_names).filter_map(name).collect(),
         not_before: certificate.validity().not_before.to_string(),
         not_after: certificate.validity().not_after.to_string(),
@@ -136,9 +141,23 @@ pub fn summarise(der: &CertificateDer<'_>) -> Result<CertificateSummary> {
 /// Whether `issuer` is a CA that has signed `der`.
 pub fn is_issued_by(der: &CertificateDer<'_>, issuer: &CertificateDer<'_>) -> bool {
     let (Ok(certificate), Ok(issuer)) = (parse(der), parse(issuer)) else { return false };
-    issuer.is_ca()
+    let oid = certificate.signature_algorithm.algorithm.as_bytes();
+    let verifies = |algorithm: &signatures::Algorithm| {
+        let (key, signature) =
+            (&issuer.public_key().subject_public_key.data, &certificate.signature_value.data);
+        // The identifier begins with the tag and the length of its OID.
+        algorithm.signature_alg_id()[2..].starts_with(oid)
+            && algorithm.verify_signature(key, certificate.tbs_certificate.as_ref(), signature).is_ok()
+    };
+    // A certificate of version 1 has no extension in which to call itself a CA.
+    (issuer.is_ca() || issuer.version() == X509Version::V1 && issuer.subject() == issuer.issuer())
         && certificate.issuer().as_raw() == issuer.subject().as_raw()
-        && certificate.verify_signature(Some(issuer.public_key())).is_ok()
+        && signatures::ALL.iter().any(verifies)
+}
+
+/// A server that is not verified must not fill the log, or write to the terminal.
+fn printable(name: &X509Name<'_>) -> String {
+    name.to_string().chars().filter(|character| !character.is_control()).take(300).collect()
 }
 
 /// Whether it names no key but its own as its issuer's.

@@ -1,18 +1,24 @@
 //! One HTTPS request on a connection of its own: direct, with no redirects, and bounded in time and size.
+//! It is made again for as long as the server asks for that and the time allows.
+
+pub(crate) mod stage;
 
 use std::io::Read;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::{Arc, mpsc};
 use std::thread;
+use std::time::Duration;
 
-use join_core::health::{Answer, Check};
+use join_core::health::{self, Answer, Check};
+use join_core::kubeconfig::{self, Kubeconfig};
 use join_core::pki::CaBundle;
 use join_core::{Endpoint, Fault, Host, Reason, Result, Secret};
 use reqwest::Method;
-use reqwest::header::{CONTENT_TYPE, DATE};
+use reqwest::header::{CONTENT_TYPE, DATE, RETRY_AFTER};
 use rustls::sign::CertifiedKey;
 use serde_json::Value;
 
+use self::stage::{Stage, Tracker};
 use crate::tls::{self, Trust, Verifier};
 use crate::{Deadline, transport_fault};
 
@@ -57,20 +63,27 @@ impl Credential {
 pub struct Client {
     trust: Option<Trust>,
     credential: Credential,
+    /// Whether its kubeconfig names a proxy, which is not used.
+    bypasses_proxy: bool,
 }
 
 impl Client {
     pub fn unverified() -> Self {
-        Self { trust: None, credential: Credential::default() }
+        Self { trust: None, credential: Credential::default(), bypasses_proxy: false }
     }
 
     pub fn verified(ca: &CaBundle, server_name: Option<&Host>, credential: Credential) -> Result<Self> {
-        Ok(Self { trust: Some(Trust::new(ca, server_name)?), credential })
+        Ok(Self { trust: Some(Trust::new(ca, server_name)?), credential, bypasses_proxy: false })
     }
 
     /// With no credential, and verified if there is a CA.
     pub fn anonymous(ca: Option<&CaBundle>) -> Result<Self> {
         ca.map_or(Ok(Self::unverified()), |ca| Self::verified(ca, None, Credential::default()))
+    }
+
+    /// A failure to get through will name the kubeconfig's `proxy-url`, if it has one.
+    pub fn for_kubeconfig(self, kubeconfig: &Kubeconfig) -> Self {
+        Self { bypasses_proxy: kubeconfig.uses_proxy, ..self }
     }
 
     pub fn verifies(&self) -> bool {
@@ -109,9 +122,35 @@ impl Client {
     }
 
     fn exchange(&self, server: &Endpoint, request: Request<'_>, deadline: Deadline) -> Result<Answer> {
-        let verifier = Verifier::new(self.trust.clone());
+        let tracker = Tracker::current();
+        let (mut answer, mut delay) =
+            self.attempt(server, &request, &tracker, deadline).map_err(|fault| {
+                if self.bypasses_proxy { kubeconfig::without_its_proxy(fault) } else { fault }
+            })?;
+        while let Some(pause) = delay.filter(|pause| *pause < deadline.remaining()) {
+            tracker.reach(Stage::Deferred(answer.status));
+            thread::sleep(pause);
+            match self.attempt(server, &request, &tracker, deadline) {
+                // The wait has used up the time, so the answer before it is the cause.
+                Err(_) if deadline.has_passed() => break,
+                outcome => (answer, delay) = outcome?,
+            }
+        }
+        Ok(answer)
+    }
+
+    /// The answer, and the time after which it asks for another try.
+    fn attempt(
+        &self,
+        server: &Endpoint,
+        request: &Request<'_>,
+        tracker: &Tracker,
+        deadline: Deadline,
+    ) -> Result<(Answer, Option<Duration>)> {
+        tracker.reach(Stage::Connection);
+        let verifier = Verifier::new(self.trust.clone(), tracker.clone());
         let explain = |error: &(dyn std::error::Error + 'static)| {
-            verifier.rejection().unwrap_or_else(|| transport_fault::classify(error))
+            verifier.rejection().unwrap_or_else(|| transport_fault::classify(error, tracker.stage()))
         };
         let mut builder = reqwest::blocking::Client::builder()
             .tls_backend_preconfigured(verifier.clone().client_config(self.credential.identity.clone())?)
@@ -124,8 +163,9 @@ impl Client {
         let http = builder
             .build()
             .map_err(|error| Fault::new(Reason::HostError, format!("cannot dial: {error}")))?;
-        let mut outgoing =
-            http.request(request.method, format!("{server}{}", request.path)).timeout(deadline.remaining());
+        let mut outgoing = http
+            .request(request.method.clone(), format!("{server}{}", request.path))
+            .timeout(deadline.remaining());
         if let Some(token) = &self.credential.token {
             outgoing = outgoing.bearer_auth(token.expose());
         }
@@ -137,10 +177,12 @@ impl Client {
         }
         let response = outgoing.send().map_err(|error| explain(&error))?;
         let status = response.status().as_u16();
-        let date = response.headers().get(DATE).and_then(|date| date.to_str().ok()).map(str::to_owned);
+        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
+        let date = header(DATE).map(str::to_owned);
+        let delay = health::retry_delay(request.path, status, header(RETRY_AFTER));
         let mut body = Vec::new();
         response.take(request.max_bytes).read_to_end(&mut body).map_err(|error| explain(&error))?;
-        Ok(Answer { status, date, body: String::from_utf8_lossy(&body).into_owned() })
+        Ok((Answer { status, date, body: String::from_utf8_lossy(&body).into_owned() }, delay))
     }
 }
 
