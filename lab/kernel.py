@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lab.machine import LabError, report, succeeds
+from lab.machine import LabError, install_tools, report, succeeds
 
 # The kernel loads every other module when a node first uses it. Each shows itself by this path.
 MODULES = {
@@ -17,6 +17,7 @@ def load_modules() -> None:
     for module, sign in MODULES.items():
         if Path(sign).exists():
             continue
+        install_tools("modprobe")
         report(f"loading the kernel module {module}; `modprobe --remove {module}` unloads it afterwards")
         if not succeeds("modprobe", module):
             raise LabError(f"nodes need the kernel module {module}, and `modprobe {module}` failed")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lab import balancer, binaries, cgroups, disks, kernel, network, nodes, prepared, releases, rootfs, ssh
-from lab.machine import PACKAGE_OF_TOOL, LabError, install_tools
+from lab.machine import LabError, install_tools
 from lab.topology import BALANCER, NODES, STATE, TEMPLATE, IpStack, Node
 
 Item = TypeVar("Item")
@@ -48,7 +48,7 @@ def up(orders: Sequence[Order]) -> None:
     for order in orders:
         if order.bare:
             # A bare node downloads its programs from there.
-            by_node.setdefault(BALANCER, Order(BALANCER, order.version))
+            by_node.setdefault(BALANCER, Order(BALANCER, order.version, debian=order.debian))
     missing = [order for order in by_node.values() if not nodes.is_running(order.node)]
     # One after the other, since there is one template to build them on.
     systems = {order: _system(order) for order in missing}
@@ -103,7 +103,7 @@ def _record(node: Node) -> Path:
 
 
 def _set_up(versions: Sequence[str], debians: Sequence[int]) -> None:
-    install_tools(*PACKAGE_OF_TOOL)
+    install_tools("ip", "mmdebstrap", "nft", "nsenter", "ssh", "strace", "sysctl")
     kernel.load_modules()
     cgroups.set_up()
     downloads: list[Callable[[], Path]] = [
@@ -120,7 +120,8 @@ def _set_up(versions: Sequence[str], debians: Sequence[int]) -> None:
 
 def _system(order: Order) -> nodes.System:
     if order.node == BALANCER:
-        return nodes.System(rootfs.debian(), [binaries.release_layer(order.version), releases.layer()])
+        served = [binaries.release_layer(order.version), releases.layer(), rootfs.mirror_layer(order.debian)]
+        return nodes.System(rootfs.debian(), served)
     layers = [] if order.bare else [prepared.snapshot(order.version, order.debian)]
     # A bare node gets the images too, since there is no registry to pull them from.
     store = prepared.image_store(order.version)

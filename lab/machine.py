@@ -17,9 +17,12 @@ MMDEBSTRAP = SCRIPTS / "mmdebstrap.sh"
 
 PACKAGE_OF_TOOL = {
     "ip": "iproute2",
+    "mke2fs": "e2fsprogs",
     "mmdebstrap": "mmdebstrap",
+    "modprobe": "kmod",
     "nft": "nftables",
     "nsenter": "util-linux",
+    "qemu-system-x86_64": "qemu-system-x86",
     "ssh": "openssh-client",
     "strace": "strace",
     "sysctl": "procps",

@@ -17,6 +17,7 @@ MASKED_UNITS = (
     "dev-hugepages.mount",
     "e2scrub_reap.service",
     "getty.target",
+    "ldconfig.service",
     "proc-sys-fs-binfmt_misc.automount",
     "proc-sys-fs-binfmt_misc.mount",
     "sys-fs-fuse-connections.mount",
@@ -24,6 +25,7 @@ MASKED_UNITS = (
     "sys-kernel-debug.mount",
     "sys-kernel-tracing.mount",
     "systemd-binfmt.service",
+    "systemd-journal-catalog-update.service",
     "systemd-journald-audit.socket",
     "systemd-logind.service",
     "systemd-modules-load.service",
@@ -54,6 +56,17 @@ def debian() -> Path:
         run("chroot", layer, "sh", "-c", script.read_text())
 
     return cache.cached("debian", [image.name, script], build)
+
+
+def mirror_layer(release: int) -> Path:
+    """Return a layer with which `lb` serves the packages that nodes of that release have on their disks."""
+    image = cloud_image(release)
+
+    def build(layer: Path) -> None:
+        (layer / "srv/www").mkdir(parents=True)
+        run("cp", "--archive", "--link", image / "srv/packages", layer / "srv/www/debian")
+
+    return cache.cached(f"mirror-debian{release}", [image.name], build)
 
 
 def settings() -> Path:

@@ -1,6 +1,5 @@
 """The ssh command through which Ansible reaches nodes by name."""
 
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,7 +32,9 @@ def install() -> None:
     hosts = [f"Host {n.name}\n    HostName {n.cluster_address}\n" for n in [*NODES, TEMPLATE]]
     common = COMMON_SETTINGS.format(key=rootfs.settings() / rootfs.SSH_KEY)
     (STATE / "ssh_config").write_text("".join([*hosts, common]))
-    shutil.copy(SCRIPTS / "ssh.sh", COMMAND)
+    # A link, since most machines run no program from /run.
+    COMMAND.unlink(missing_ok=True)
+    COMMAND.symlink_to(SCRIPTS / "ssh.sh")
 
 
 def disconnect(node: Node) -> None:

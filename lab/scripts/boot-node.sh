@@ -21,7 +21,7 @@ mount_root() {
         install -d -m "${folder#*:}" "srv/memory/${folder%:*}"
         mount --bind {srv/memory,var/lib}/"${folder%:*}"
     done
-    mount -t tmpfs -o mode=755 tmpfs run
+    mount -t tmpfs -o mode=755,nosuid,nodev,noexec tmpfs run
 }
 
 # Gives containerd a copy of the databases and links to the images, which all nodes share.

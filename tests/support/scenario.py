@@ -18,6 +18,7 @@ from lab.topology import node_named
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE_SECONDS = 180
+SERVE_ETC = "trap 'exit 0' TERM; /bin/busybox httpd -f -p 8080 -h /etc & wait"
 
 
 def lab(*words):
@@ -120,10 +121,22 @@ class Api:
     def run_pod(self, name, node):
         images = on(node, "ctr", "--namespace=k8s.io", "images", "list", "--quiet").split()
         pause = next(image for image in images if "/pause:" in image)
-        spec = {"nodeName": node, "containers": [{"name": name, "image": pause}]}
+        container = {"name": name, "image": pause, "command": ["/bin/busybox", "sh", "-c", SERVE_ETC]}
+        spec = {"nodeName": node, "containers": [container]}
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
         eventually(lambda: self.kubectl("apply", "-f", "-", stdin=json.dumps(pod)))
         eventually(lambda: self.get("pod", name)["status"]["phase"] == "Running")
+
+    def answer_of(self, pod):
+        """Ask a pod of `run_pod` for its host name, at its own address and from its node."""
+
+        def ask():
+            found = self.get("pod", pod)
+            address = found["status"].get("podIP", "")
+            url = f"http://{f'[{address}]' if ':' in address else address}:8080/hostname"
+            return address and on(found["spec"]["nodeName"], "curl", "--fail", "--max-time", "2", url)
+
+        return eventually(ask).strip()
 
     def container_of(self, pod):
         status = self.get("pod", pod)["status"]["containerStatuses"][0]
