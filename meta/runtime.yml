@@ -26,7 +26,11 @@ plugin_routing:
       action_plugin: kubejoin.cluster.run
     kube_etcd_member:
       action_plugin: kubejoin.cluster.run
+    kube_host_plan:
+      action_plugin: kubejoin.cluster.run
     kube_node_info:
+      action_plugin: kubejoin.cluster.run
+    kube_port_check:
       action_plugin: kubejoin.cluster.run
     kubeadm_config:
       action_plugin: kubejoin.cluster.run

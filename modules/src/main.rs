@@ -11,7 +11,9 @@ mod kube_cluster_plan;
 mod kube_cluster_report;
 mod kube_discovery_address;
 mod kube_etcd_member;
+mod kube_host_plan;
 mod kube_node_info;
+mod kube_port_check;
 mod kubeadm_config;
 mod kubeconfig_server;
 mod kubespray_overrides;
@@ -35,7 +37,9 @@ const MODULES: &[Entry] = &[
     Entry::of::<kube_cluster_report::KubeClusterReport>(),
     Entry::of::<kube_discovery_address::KubeDiscoveryAddress>(),
     Entry::of::<kube_etcd_member::KubeEtcdMember>(),
+    Entry::of::<kube_host_plan::KubeHostPlan>(),
     Entry::of::<kube_node_info::KubeNodeInfo>(),
+    Entry::of::<kube_port_check::KubePortCheck>(),
     Entry::of::<kubeadm_config::KubeadmConfig>(),
     Entry::of::<kubeconfig_server::KubeconfigServer>(),
     Entry::of::<kubespray_overrides::KubesprayOverrides>(),

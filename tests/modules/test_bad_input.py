@@ -11,6 +11,7 @@ SECRET = "0123456789abcdef"
 TOKEN = f"abcdef.{SECRET}"
 URL = "https://198.51.100.11:6443"
 COMMAND = f"kubeadm join 198.51.100.11:6443 --token {TOKEN}"
+RELEASE = {"kube_version": "1.34.3", "root": "folder"}
 BIND = {"kube_apiserver_bind_address": "198.51.100.11"}
 
 # For each module: the options, what the message must name, and the reason unless it is invalid_argument.
@@ -89,6 +90,24 @@ CASES = {
     "kube_node_info": [
         ({"data_dir": "folder", "ca_cert_hash": "sha256:abc"}, "`ca_cert_hash"),
         ({"data_dir": "folder", "distribution": "other"}, "`distribution`"),
+    ],
+    "kube_host_plan": [
+        ({}, "`kube_version`"),
+        ({**RELEASE, "kube_version": "1.34"}, "`kube_version`"),
+        ({**RELEASE, "containerd_version": "2.3.4/../x"}, "`containerd_version`"),
+        ({**RELEASE, "bin_dir": "/opt/two words"}, "`bin_dir`"),
+        ({**RELEASE, "containerd_package": "--allow-downgrades"}, "`containerd_package`"),
+        ({**RELEASE, "container_manager": "podman"}, "`container_manager`"),
+        ({**RELEASE, "cri_socket": "tcp://198.51.100.11:2375"}, "`cri_socket`"),
+        ({**RELEASE, "github_url": "mirror.example.com"}, "`github_url`"),
+        ({**RELEASE, "https_proxy": f"http://user:{SECRET}#1@proxy.example.com"}, "`https_proxy`"),
+        ({**RELEASE, "https_proxy": f"http://user:1/{SECRET}@proxy.example.com"}, "`https_proxy`"),
+        ({**RELEASE, "no_proxy": "a'b"}, "`no_proxy"),
+    ],
+    "kube_port_check": [
+        ({}, "`role`"),
+        ({"role": "worker", "peers": [{"name": "cp1", "role": "control_plane"}]}, "address"),
+        ({"role": "worker", "peers": [{"name": "cp1", "role": "worker", "address": "::"}]}, "`peers`"),
     ],
     "kube_cluster_endpoint": [
         ({"kubeconfig": "sound"}, "`endpoint`"),

@@ -12,7 +12,14 @@ from support.program import BINARY, CHECK, DIFF, call, execute
 from support.servers import dead_url
 
 # The keys in which a module hands a secret over, under `contains_secret`.
-HANDED_OVER = ("token", "agent_token", "certificate_key", "settings")
+HANDED_OVER = (
+    "token",
+    "agent_token",
+    "certificate_key",
+    "settings",
+    "download_environment",
+    "runtime_environment",
+)
 BRIEF = {"timeout": 1}
 
 

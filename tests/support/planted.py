@@ -120,6 +120,10 @@ class Host:
             f"{K3S_DATA}/agent/kubelet.kubeconfig": self.kubeconfig,
             f"{K3S_DATA}/agent/server-ca.crt": self.ca.pem,
             f"{K3S_DATA}/server/token": self.k3s_token,
+            "etc/os-release": "ID=debian\nVERSION_ID=13\n",
+            "proc/filesystems": "nodev\toverlay\n",
+            "proc/sys/net/bridge/bridge-nf-call-iptables": "1\n",
+            "run/systemd/system/placeholder": "",
         }
 
     def _readers(self):
@@ -157,7 +161,12 @@ class Host:
             },
             "kube_discovery_address": {"control_planes": url, "probe": True, "ca_cert": self.ca.pem},
             "kube_etcd_member": {"data_dir": self.folder},
+            "kube_host_plan": {
+                **{"root": self.folder, "kube_version": "1.34.3", "https_proxy": PROXY["HTTPS_PROXY"]},
+                "github_url": f"https://user:{MARKER}@mirror.example.com",
+            },
             "kube_node_info": {"data_dir": self.folder},
+            "kube_port_check": {"role": "worker"},
             "kubespray_overrides": inventory,
             "wait_apiserver": admin,
             "wait_apiserver: token": {"url": url, "token": TOKEN, "ca_cert": self.ca.pem},
@@ -205,10 +214,11 @@ WRITING_CALLS = [
 ]
 OFFLINE_MODULES = {
     *("join_config", "kube_bind_address", "kubeadm_config"),
-    *("kube_cluster_plan", "kube_cluster_report", "kubespray_overrides"),
+    *("kube_cluster_plan", "kube_cluster_report", "kube_host_plan", "kubespray_overrides"),
 }
 
 
 def dialling_calls(host):
-    offline = {"join_credentials: k3s"}
+    # kube_port_check sends nothing, and takes whatever accepts as open.
+    offline = {"join_credentials: k3s", "kube_port_check"}
     return [call for call in host.calls if module_of(call) not in OFFLINE_MODULES and call not in offline]

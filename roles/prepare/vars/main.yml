@@ -1,15 +1,9 @@
 ---
-__kubejoin_release: "v{{ kube_version | string | regex_replace('^v', '') }}"
+__kubejoin_prepare_folder: "{{ kubejoin_binaries_dir | expanduser | realpath if kubejoin_binaries_dir else '' }}"
+__kubejoin_prepare_offered: >-
+  {{ query('ansible.builtin.fileglob', __kubejoin_prepare_folder ~ '/*') if kubejoin_binaries_dir else [] }}
+__kubejoin_prepare_checksum_files: "{{ __kubejoin_prepare_offered | select('search', '[.]sha256(sum)?$') | list }}"
 
-# Commands that a node needs, and the package that has each one.
-__kubejoin_package_of_command:
-  conntrack: "{{ 'conntrack' if ansible_facts.pkg_mgr == 'apt' else 'conntrack-tools' }}"
-  containerd: "{{ kubejoin_containerd_package }}"
-  ip: "{{ 'iproute' if ansible_facts.pkg_mgr is match('dnf|yum') else 'iproute2' }}"
-  iptables: iptables
-
-__kubejoin_architecture_of_machine:
-  x86_64: amd64
-  aarch64: arm64
-
-__kubejoin_prepare_state: "{{ __kubejoin_prepare_inspection.stdout | from_json }}"
+# Passwords reach commands through this file. `environment` would put them on a command line.
+__kubejoin_prepare_environment_file: /run/kubejoin-prepare.env
+__kubejoin_prepare_staging: /var/cache/kubejoin-prepare
