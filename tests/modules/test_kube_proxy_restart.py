@@ -57,8 +57,9 @@ def fleet(servers, tmp_path):
 def test_a_restart_that_runs_out_of_time_goes_on_where_it_stopped(fleet):
     fleet.stuck = {"node-015"}
     # However slow the machine, each run that gets further says so.
-    while sum(fleet.restarts.values()) < 20:
-        before = sum(fleet.restarts.values())
+    for _ in range(20):
+        if (before := sum(fleet.restarts.values())) >= 20:
+            break
         result = fleet.run(timeout=2)
         assert result["failed"]
         assert result["changed"] or sum(fleet.restarts.values()) == before

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 
 import pytest
 from support import pki
@@ -63,10 +64,16 @@ def test_every_module_tries_again_after_429(tmp_path, servers, ca):
         assert_has(throttled, **{key: unhindered.get(key) for key in keys})
 
 
-def test_a_wait_does_not_ask_again_before_it_is_told_to(servers):
-    script = [OK, BUSY]
-    server = servers.https(lambda _: script.pop() if script else OK)
-    assert succeed("wait_apiserver", url=server)["attempts"] == 1
+def test_a_request_is_not_made_again_before_the_server_wants_it(servers, ca):
+    moments = []
+
+    def answer(_):
+        moments.append(time.monotonic())
+        return BUSY if len(moments) == 1 else OK
+
+    succeed("join_token_rewrite", token=pki.kubeconfig(servers.https(answer), ca), timeout=60)
+    first, second = moments
+    assert second - first >= 1
 
 
 @pytest.mark.parametrize("after", ["1", "3600", "Sun, 06 Nov 1994 08:49:37 GMT"])

@@ -69,3 +69,17 @@ def test_a_key_that_is_given_twice_is_named_with_its_lines(servers, write):
     assert "`server` is given twice, in lines 5 and 6" in result["msg"]
     path.write_text(write(dead_url()).read_text() * 2)
     assert "`apiVersion` is given twice" in fail("wait_apiserver", "invalid_argument", kubeconfig=path)["msg"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("    server", "\tserver", "tab"),
+        ("apiVersion", "```yaml\napiVersion", "fence"),
+        ("kind: ", "kind:\xa0", "no-break"),
+    ],
+)
+def test_what_pasting_has_left_is_named(write, old, new, named):
+    path = write(dead_url())
+    path.write_text(path.read_text().replace(old, new))
+    assert named in fail("wait_apiserver", "invalid_argument", kubeconfig=path)["msg"]

@@ -27,12 +27,23 @@ pub fn parse(text: &str) -> Result<Value> {
             }
             // The parser's own message may quote the text, and the text may be a secret.
             let place = error.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
-            Fault::invalid_argument(format!("not valid YAML{}", place.unwrap_or_default()))
+            let cause = error.location().and_then(|at| paste_damage(text, at.line())).unwrap_or_default();
+            Fault::invalid_argument(format!("not valid YAML{}{cause}", place.unwrap_or_default()))
         })?;
         let plain = document.apply_merge().ok().and_then(|()| serde_json::to_value(document).ok());
         plain.ok_or_else(|| Fault::invalid_argument("the YAML has a key that is not text"))
     };
     serde_yaml::Deserializer::from_str(text).map(document).collect()
+}
+
+/// What an editor or a web page has left in the line at which the parser stopped, or in the one before.
+fn paste_damage(text: &str, line: usize) -> Option<&'static str> {
+    text.lines().take(line).skip(line.saturating_sub(2)).find_map(|line| match line.trim_start_matches(' ') {
+        rest if rest.starts_with('\t') => Some(": it is indented with a tab"),
+        rest if rest.starts_with("```") => Some(": it has a Markdown fence"),
+        rest if rest.contains('\u{a0}') => Some(": it has a no-break space"),
+        _ => None,
+    })
 }
 
 /// The items of a list. Anything else, null included, has none.
