@@ -14,6 +14,8 @@ plugin_routing:
       action_plugin: kubejoin.cluster.run
     k3s_server_address:
       action_plugin: kubejoin.cluster.run
+    kube_admin_binding:
+      action_plugin: kubejoin.cluster.run
     kube_bind_address:
       action_plugin: kubejoin.cluster.run
     kube_cluster_endpoint:

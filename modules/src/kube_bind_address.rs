@@ -1,3 +1,4 @@
+use std::net::IpAddr;
 use std::path::Path;
 
 use ansible_module::{Doc, Module, NoFragment, Task};
@@ -6,7 +7,7 @@ use join_core::endpoint::BindAddress;
 use join_core::kubeadm::component::Component;
 use join_core::kubeadm::{bind, layout};
 use join_core::values::Version;
-use join_core::{Fault, FilePath};
+use join_core::{Fault, FilePath, Host};
 use join_host::{files, system};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,9 @@ pub struct Options {
     /// Whether to mend only manifests that name an address which this host does not have, and only with one that it has.
     #[serde(default)]
     only_inherited: bool,
+    /// The other control planes' addresses. An API server in `manifests_dir` that advertises one of them gets its own back.
+    #[serde(default)]
+    other_control_planes: Vec<Host>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -50,7 +54,7 @@ impl Module for KubeBindAddress {
         description: &[
             "A `bind-address` in kubeadm's ClusterConfiguration is inherited by every control plane that joins, whose \
              components then crash. This module writes kubeadm patches that move the flag and the probes of one host, \
-             for Kubernetes 1.31 to 1.34, and mends manifests that exist already.",
+             for Kubernetes 1.31 to 1.37, and mends manifests that exist already.",
             "All files are checked before the first is written. Only the addresses in a manifest change, and nothing \
              else is left in its folder.",
         ],
@@ -71,8 +75,7 @@ impl Module for KubeBindAddress {
         let mut output = Output::default();
         let mut edits = Vec::new();
         for (component, address) in Component::ALL.into_iter().zip(addresses) {
-            let Some(address) = address else { continue };
-            if let Some(folder) = &options.patches_dir {
+            if let (Some(folder), Some(address)) = (&options.patches_dir, address) {
                 let path = folder.join(bind::patch_file(component));
                 let version =
                     (component == Component::Scheduler).then(|| version(&options, task)).transpose()?;
@@ -80,12 +83,7 @@ impl Module for KubeBindAddress {
                 output.patches.push(path.display().to_string());
             }
             if let Some(folder) = &options.manifests_dir {
-                let mend = mend(
-                    component,
-                    address,
-                    &folder.join(component.manifest_file()),
-                    options.only_inherited,
-                )?;
+                let mend = mend(component, address, &folder.join(component.manifest_file()), &options)?;
                 output.mended.extend(mend.iter().map(|edit| edit.path.display().to_string()));
                 edits.extend(mend);
             }
@@ -125,27 +123,39 @@ fn version(options: &Options, task: &mut Task) -> anyhow::Result<Version> {
 /// A manifest that does not exist yet needs no mending.
 fn mend(
     component: Component,
-    address: BindAddress,
+    address: Option<BindAddress>,
     path: &Path,
-    only_inherited: bool,
+    options: &Options,
 ) -> anyhow::Result<Option<FileEdit>> {
-    let Some(source) = files::read_if_present(path)? else { return Ok(None) };
-    let subject = || path.display().to_string();
-    if only_inherited && !bind::is_inherited(component, &source, system::is_local).with_context(subject)? {
+    let others = options.other_control_planes.iter().filter_map(Host::ip);
+    let others: Vec<IpAddr> =
+        others.filter(|ip| component == Component::ApiServer && !system::is_local(*ip)).collect();
+    if address.is_none() && others.is_empty() {
         return Ok(None);
     }
-    // The kubelet would restart a working component on an address that it cannot bind.
-    let runs_here = only_inherited || files::is_within(path, &data_dir(None).join(layout::MANIFESTS));
-    if let Some(ip) = address.specific().filter(|ip| runs_here && !system::is_local(*ip)) {
-        Err(Fault::invalid_argument(format!(
-            "the bind address of {}, {ip}, is not this host's",
-            component.name()
-        )))?;
-    }
+    let Some(source) = files::read_if_present(path)? else { return Ok(None) };
+    let subject = || path.display().to_string();
+    let readvertised = bind::without_inherited_advertising(&source, &others).with_context(subject)?;
     let show = |manifest: &str| {
-        let addresses = bind::addresses(component, manifest).unwrap_or_default();
-        addresses.iter().map(|(label, address)| format!("{label}: {address}\n")).collect()
+        let advertised = readvertised.as_ref().and_then(|_| bind::advertising(manifest));
+        let addresses =
+            bind::addresses(component, manifest).unwrap_or_default().into_iter().chain(advertised);
+        addresses.map(|(label, address)| format!("{label}: {address}\n")).collect()
     };
-    let mended = bind::mend(component, &source, address).with_context(subject)?;
+    let mut mended = readvertised.clone().unwrap_or_else(|| source.clone());
+    let is_due = !options.only_inherited
+        || bind::is_inherited(component, &source, system::is_local).with_context(subject)?;
+    if let Some(address) = address.filter(|_| is_due) {
+        // The kubelet would restart a working component on an address that it cannot bind.
+        let runs_here =
+            options.only_inherited || files::is_within(path, &data_dir(None).join(layout::MANIFESTS));
+        if let Some(ip) = address.specific().filter(|ip| runs_here && !system::is_local(*ip)) {
+            Err(Fault::invalid_argument(format!(
+                "the bind address of {}, {ip}, is not this host's",
+                component.name()
+            )))?;
+        }
+        mended = bind::mend(component, &mended, address).with_context(subject)?;
+    }
     Ok(FileEdit::between(path, Some(source), mended, show))
 }

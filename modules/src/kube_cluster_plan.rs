@@ -1,9 +1,12 @@
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use ansible_module::{Doc, Module, Task};
 use join_core::Fault;
 use join_core::distro::{Distribution, KUBEADM, Role};
-use join_core::inventory::Inventory;
+use join_core::endpoint::BindAddress;
+use join_core::inventory::{Inventory, unread};
+use join_core::kubeadm::component::Component;
 use join_core::pki::Pin;
 use join_core::plan::{self, Plan, Request, Surveyed};
 use join_core::values::Version;
@@ -32,8 +35,10 @@ pub struct Options {
     /// The pins of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
     #[serde(default)]
     ca_cert_hash: Vec<Pin>,
-    /// The release that new hosts get. They are refused if the cluster runs another minor release.
+    /// The release that new hosts get. They are refused if the cluster runs another minor release. By default the cluster's.
     kubernetes_version: Option<Version>,
+    /// The release of a new cluster, if neither that option nor its founder names one.
+    default_version: Option<Version>,
     /// Whether a new cluster may be founded.
     #[serde(default = "yes")]
     allow_init: bool,
@@ -47,6 +52,16 @@ pub struct Options {
     /// How many workers are joined or repaired at a time.
     #[serde(default = "usual_batch")]
     batch_size: NonZeroUsize,
+    /// The names of the inventory's variables, each with whether its value is anything but false or empty. Those that
+    /// look meant for the roles and have no effect are named. A playbook fills it if it is `true`.
+    #[serde(default)]
+    variables: BTreeMap<String, bool>,
+    /// The same for the groups that have a host which is neither a control plane nor a worker.
+    #[serde(default)]
+    other_groups: Vec<String>,
+    /// Whether the `notes` are warnings too.
+    #[serde(default = "yes")]
+    warn: bool,
 }
 
 fn yes() -> bool {
@@ -66,6 +81,15 @@ struct HostOption {
     role: Role,
     /// The name that its Node is to have. By default `name`. A playbook fills it from `kube_override_hostname`.
     node_name: Option<String>,
+    /// The release that it gets, in place of the option of that name. A playbook takes this, `node_name` and the bind
+    /// addresses from the `wishes` in `info`.
+    kubernetes_version: Option<Version>,
+    /// Where its controller manager is to listen.
+    kube_controller_manager_bind_address: Option<BindAddress>,
+    /// Where its scheduler is to listen.
+    kube_scheduler_bind_address: Option<BindAddress>,
+    /// A worker's `ip` and its other addresses, under the keys of `control_planes`. Malformed ones count as unknown.
+    addresses: Option<Map<String, Value>>,
     /// Its `kube_node_info` result. A failed, skipped or missing one counts as no answer.
     info: Option<Map<String, Value>>,
 }
@@ -90,19 +114,22 @@ impl Module for KubeClusterPlan {
     fn run(options: Options, inventory: Inventory, task: &mut Task) -> anyhow::Result<Plan> {
         let hosts =
             options.hosts.into_iter().map(HostOption::into_surveyed).collect::<Result<Vec<_>, _>>()?;
-        let plan = plan::plan(&Request {
+        let mut plan = plan::plan(&Request {
             profile: options.distribution.map_or(&KUBEADM, Distribution::profile),
             hosts: &hosts,
             inventory: &inventory,
             limit: options.limit.as_ref().map(|names| names.iter().map(String::as_str).collect()),
             ca_cert_hash: &options.ca_cert_hash,
             kubernetes_version: options.kubernetes_version,
+            default_version: options.default_version,
             allow_init: options.allow_init,
             rejoin: &options.rejoin,
             remove_etcd_members: &options.remove_etcd_members,
             batch_size: options.batch_size,
         })?;
+        plan.notes.extend(unread::review(&options.variables, &options.other_groups));
         plan.warnings.iter().for_each(|warning| task.warn(warning));
+        plan.note_warnings().filter(|_| options.warn).for_each(|warning| task.warn(warning));
         Ok(plan)
     }
 }
@@ -119,6 +146,26 @@ impl HostOption {
                 ))
             },
         )?;
-        Ok(Surveyed { name: self.name, role: self.role, info, failure, node_name: self.node_name })
+        let bind_addresses = [
+            (Component::ControllerManager, self.kube_controller_manager_bind_address),
+            (Component::Scheduler, self.kube_scheduler_bind_address),
+        ];
+        Ok(Surveyed {
+            name: self.name,
+            role: self.role,
+            info,
+            failure,
+            node_name: self.node_name,
+            kubernetes_version: self.kubernetes_version,
+            bind_addresses: bind_addresses
+                .into_iter()
+                .filter_map(|(component, address)| Some((component.bind_variable(), address?)))
+                .collect(),
+            // One worker's mistake must not stop the others. It is refused when its own join is checked.
+            addresses: self
+                .addresses
+                .and_then(|given| serde_json::from_value(Value::Object(given)).ok())
+                .unwrap_or_default(),
+        })
     }
 }

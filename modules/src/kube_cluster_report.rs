@@ -1,7 +1,9 @@
+use std::collections::BTreeMap;
+
 use ansible_module::{Doc, Module, NoFragment, Task};
 use join_core::discovery::Source;
 use join_core::distro::{Distribution, KUBEADM, Role};
-use join_core::inventory::{Inventory, InventoryHost};
+use join_core::inventory::{Inventory, InventoryHost, unread};
 use join_core::preflight::report::{Report, Subject};
 use join_core::{Fault, Result};
 use schemars::JsonSchema;
@@ -30,6 +32,12 @@ pub struct Options {
     /// What comes first when there is a shared endpoint, as in `kube_discovery_address`.
     #[serde(default)]
     prefer: Source,
+    /// As in `kube_cluster_plan`.
+    #[serde(default)]
+    variables: BTreeMap<String, bool>,
+    /// As in `kube_cluster_plan`.
+    #[serde(default)]
+    other_groups: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -47,6 +55,11 @@ struct HostOption {
     preflight: Option<Map<String, Value>>,
     /// The result of `wait_node` with `state: vacant` for its name. A playbook takes it from `kubejoin_vacancy`.
     vacancy: Option<Map<String, Value>>,
+    /// The result of a task at which a run would stop before it changes the host. A playbook takes it from `kubejoin_refusal`.
+    refusal: Option<Map<String, Value>>,
+    /// Its `kube_port_check` results. A playbook takes them from `kubejoin_ports`.
+    #[serde(default)]
+    ports: Vec<Map<String, Value>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -62,9 +75,9 @@ impl Module for KubeClusterReport {
         name: "kube_cluster_report",
         summary: "Tabulate what a run would do with an inventory, and what stands in its way",
         description: &[
-            "Finds layouts that cannot work: a bind address shared by control planes, a control plane on loopback or \
-             without an address, and an address that several hosts have. With `plan`, it adds the plan's refusals \
-             and the findings of each host.",
+            "Finds layouts that cannot work: a bind address shared by control planes, a control plane on loopback, \
+             and an address that several hosts have. With `plan`, it adds the plan's refusals and notes, and the \
+             findings of each host.",
             "The module runs on the controller and dials nothing. It does not fail on a finding: see `report.ok`.",
         ],
         examples: include_str!("examples/kube_cluster_report.yml"),
@@ -78,7 +91,8 @@ impl Module for KubeClusterReport {
         let subjects = options.hosts.into_iter().map(HostOption::into_subject).collect::<Result<Vec<_>>>()?;
         let plan = options.plan.map(|plan| read(plan, "option `plan`")).transpose()?;
         let profile = options.distribution.map_or(&KUBEADM, Distribution::profile);
-        let report = Report::new(&subjects, plan.as_ref(), profile, options.prefer)?;
+        let notes = unread::review(&options.variables, &options.other_groups);
+        let report = Report::new(&subjects, plan.as_ref(), profile, options.prefer, notes)?;
         Ok(Output { lines: report.lines(), report })
     }
 }
@@ -92,6 +106,8 @@ impl HostOption {
             discovery: result(self.discovery)?,
             preflight: result(self.preflight)?,
             vacancy: result(self.vacancy)?,
+            refusal: result(self.refusal)?,
+            ports: self.ports.into_iter().map(|ports| result(Some(ports))).collect::<Result<_>>()?,
             role: self.role,
             host: self.host,
             inventory: self.inventory.unwrap_or_default(),

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::path::Path;
 
 use ansible_module::{Doc, Module, Task};
 use anyhow::Context;
@@ -7,7 +8,10 @@ use join_core::distro::{KUBEADM, Role};
 use join_core::endpoint::distinct;
 use join_core::inventory::{Inventory, InventoryHost};
 use join_core::kubeadm::bootstrap_token::BootstrapToken;
-use join_core::kubeadm::configuration::{self, Cluster, CriSocket, JoinSecrets, Node, Subnet};
+use join_core::kubeadm::configuration::{self, Cluster, CriSocket, JoinSecrets, Node};
+use join_core::kubeadm::inheritance::Inheritance;
+use join_core::kubeadm::layout;
+use join_core::kubeadm::network::{self, Subnet};
 use join_core::kubeconfig::Kubeconfig;
 use join_core::membership::Operation;
 use join_core::values::Version;
@@ -17,7 +21,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::support::FileEdit;
+use crate::support::{FileEdit, data_dir};
 
 pub struct KubeadmConfig;
 
@@ -49,6 +53,11 @@ pub struct Options {
     /// kubeadm's kinds are v1beta4. Mappings merge and lists add up.
     #[serde(default)]
     overrides: BTreeMap<String, Value>,
+    /// Whether to refuse a control plane that lacks a file or an address which the cluster's configuration names.
+    #[serde(default)]
+    check_inheritance: bool,
+    /// What that configuration asks for, as `kube_node_info` or this module returns it. By default it is read from `overrides`.
+    inheritance: Option<Inheritance>,
     /// For `init`, the version to run. By default that of the kubeadm on the path.
     kubernetes_version: Option<Version>,
     /// For `init`, the cluster's name.
@@ -63,6 +72,16 @@ pub struct Options {
     /// For `init`, the Services' network, or one for each IP family.
     #[serde(default)]
     service_subnet: Vec<Subnet>,
+    /// For `init`, the pods' IPv6 network. With `ipv6_stack` it is added, and without `ipv4_stack` it stands alone.
+    #[serde(default)]
+    pod_subnet_ipv6: Vec<Subnet>,
+    /// The same for the Services.
+    #[serde(default)]
+    service_subnet_ipv6: Vec<Subnet>,
+    /// For `init`, the prefix length of each Node's IPv4 pod network. By default the controller manager's, 24.
+    node_prefix: Option<u8>,
+    /// The same for IPv6, where the default is 64.
+    node_prefix_ipv6: Option<u8>,
     /// For `init`, names for the API certificate besides the inventory's addresses.
     #[serde(default)]
     cert_sans: Vec<String>,
@@ -76,6 +95,12 @@ pub struct Options {
     certificate_key: Option<Secret>,
 }
 
+impl Options {
+    fn cluster_overrides(&self) -> &Value {
+        self.overrides.get("ClusterConfiguration").unwrap_or(&Value::Null)
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct Output {
     /// The Node's name.
@@ -87,6 +112,8 @@ pub struct Output {
     /// For a control plane that reaches others from an address which it does not advertise, a configuration for
     /// `kubeadm init phase certs etcd-peer`. Without that certificate, the other members of etcd would turn it away.
     etcd_peer_config: Option<String>,
+    /// What the cluster's configuration asks of every control plane.
+    inheritance: Inheritance,
     /// The files that the configuration consists of. Those of a join hold secrets, so remove them afterwards.
     files: Vec<String>,
 }
@@ -109,14 +136,21 @@ impl Module for KubeadmConfig {
     type Output = Output;
 
     fn run(options: Options, inventory: Inventory, task: &mut Task) -> anyhow::Result<Output> {
-        let node = node(&options, &inventory)?;
+        let inheritance = inheritance(&options)?;
+        let node = node(&options, &inventory, inheritance.external_etcd)?;
+        if inventory.is_dual_stack() && node.node_ips.len() < 2 {
+            task.warn(format!(
+                "ipv6_stack is set, but {} lacks an address in one IP family. Set `ip` and `ip6`.",
+                node.name
+            ));
+        }
         let mut edits = Vec::new();
         let mut files = Vec::new();
         let (mut endpoint, mut etcd_peer_config) = (None, None);
         let documents = match (options.operation, &options.path) {
             (Operation::Init, _) => {
                 endpoint = Some(configuration::founding_endpoint(&inventory)?);
-                configuration::init(&node, &cluster(&options)?, &inventory)?
+                configuration::init(&node, &cluster(&options, &inventory)?, &inventory)?
             }
             (Operation::Join, Some(path)) => {
                 let discovery_file = std::path::absolute(path.with_extension("discovery.conf"))?;
@@ -158,11 +192,35 @@ impl Module for KubeadmConfig {
         if let (Some(single), None) = (&endpoint, inventory.shared_endpoint()?) {
             task.warn(configuration::single_endpoint_warning(single));
         }
-        Ok(Output { node_name: node.name, api_server: node.api_server, endpoint, etcd_peer_config, files })
+        Ok(Output {
+            node_name: node.name,
+            api_server: node.api_server,
+            endpoint,
+            etcd_peer_config,
+            inheritance,
+            files,
+        })
     }
 }
 
-fn node(options: &Options, inventory: &Inventory) -> anyhow::Result<Node> {
+fn inheritance(options: &Options) -> anyhow::Result<Inheritance> {
+    let read = |path: &Path| files::read(path).ok();
+    let inheritance =
+        options.inheritance.clone().unwrap_or_else(|| Inheritance::of(options.cluster_overrides(), read));
+    if options.check_inheritance && options.role == Role::ControlPlane {
+        for file in &inheritance.files {
+            file.check(files::exists(&file.path)?, read)?;
+        }
+        let patches = options.patches_dir.as_deref().map(files::list).transpose()?.unwrap_or_default();
+        let names = patches.iter().filter_map(|patch| patch.file_name()?.to_str());
+        if options.operation == Operation::Join && !names.into_iter().any(|name| name.starts_with("etcd")) {
+            inheritance.check_etcd(system::is_local)?;
+        }
+    }
+    Ok(inheritance)
+}
+
+fn node(options: &Options, inventory: &Inventory, has_external_etcd: bool) -> anyhow::Result<Node> {
     if options.operation == Operation::Init && options.role != Role::ControlPlane {
         Err(Fault::invalid_argument("option `role` must be control_plane for an init"))?;
     }
@@ -170,14 +228,10 @@ fn node(options: &Options, inventory: &Inventory) -> anyhow::Result<Node> {
     let api_server = (options.role == Role::ControlPlane)
         .then(|| configuration::advertised(inventory, &options.host))
         .transpose()?;
-    let has_external_etcd = options
-        .overrides
-        .get("ClusterConfiguration")
-        .is_some_and(|cluster| !cluster["etcd"]["external"].is_null());
     let node = Node {
         name: configuration::node_name(required(name, "node_name")?)?,
         role: options.role,
-        node_ip: inventory.node_ip(&options.host),
+        node_ips: inventory.node_ips(&options.host),
         etcd_sources: api_server
             .as_ref()
             .filter(|_| !has_external_etcd)
@@ -187,6 +241,7 @@ fn node(options: &Options, inventory: &Inventory) -> anyhow::Result<Node> {
         schedulable: options.schedulable,
         cri_socket: options.cri_socket.clone(),
         patches_dir: options.patches_dir.as_ref().map(|folder| folder.display().to_string()),
+        has_ca: data_dir(None).join(layout::CA_CERTIFICATE).exists(),
     };
     let named = node
         .api_server
@@ -194,7 +249,9 @@ fn node(options: &Options, inventory: &Inventory) -> anyhow::Result<Node> {
         .map(|own| &own.host)
         .chain(&options.local_addresses)
         .filter(|host| !host.is_wildcard());
-    if let Some(ip) = named.filter_map(Host::ip).chain(node.node_ip).find(|ip| !system::is_local(*ip)) {
+    if let Some(ip) =
+        named.filter_map(Host::ip).chain(node.node_ips.clone()).find(|ip| !system::is_local(*ip))
+    {
         Err(Fault::new(Reason::NoAddress, format!("this host does not have the address {ip}"))
             .with_hint("`ip` and the bind addresses must be the host's own. An address behind NAT belongs in `access_ip`."))?;
     }
@@ -209,7 +266,7 @@ fn etcd_sources(own: &Endpoint, inventory: &Inventory) -> Vec<IpAddr> {
     distinct(peers.filter_map(system::source_towards).filter(|source| own.host.ip() != Some(*source)))
 }
 
-fn cluster(options: &Options) -> anyhow::Result<Cluster> {
+fn cluster(options: &Options, inventory: &Inventory) -> anyhow::Result<Cluster> {
     let complete = options.kubernetes_version.filter(|version| version.patch.is_some());
     let version = complete.or_else(|| options.kubernetes_version.is_none().then(system::kubeadm_version)?);
     Ok(Cluster {
@@ -219,8 +276,10 @@ fn cluster(options: &Options) -> anyhow::Result<Cluster> {
         name: options.cluster_name.clone(),
         dns_domain: options.dns_domain.clone(),
         image_repository: options.image_repository.clone(),
-        pod_subnets: options.pod_subnet.clone(),
-        service_subnets: options.service_subnet.clone(),
+        pod_subnets: network::in_use(inventory, &options.pod_subnet, &options.pod_subnet_ipv6),
+        service_subnets: network::in_use(inventory, &options.service_subnet, &options.service_subnet_ipv6),
+        node_prefixes: [options.node_prefix, options.node_prefix_ipv6]
+            .map(|prefix| prefix.filter(|_| !configuration::sets_node_prefix(options.cluster_overrides()))),
         extra_names: options.cert_sans.clone(),
     })
 }

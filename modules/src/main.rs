@@ -5,6 +5,7 @@ mod join_credentials;
 mod join_preflight;
 mod join_token_rewrite;
 mod k3s_server_address;
+mod kube_admin_binding;
 mod kube_bind_address;
 mod kube_cluster_endpoint;
 mod kube_cluster_plan;
@@ -31,6 +32,7 @@ const MODULES: &[Entry] = &[
     Entry::of::<join_preflight::JoinPreflight>(),
     Entry::of::<join_token_rewrite::JoinTokenRewrite>(),
     Entry::of::<k3s_server_address::K3sServerAddress>(),
+    Entry::of::<kube_admin_binding::KubeAdminBinding>(),
     Entry::of::<kube_bind_address::KubeBindAddress>(),
     Entry::of::<kube_cluster_endpoint::KubeClusterEndpoint>(),
     Entry::of::<kube_cluster_plan::KubeClusterPlan>(),

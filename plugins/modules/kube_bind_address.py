@@ -9,7 +9,7 @@ DOCUMENTATION = r"""
 module: kube_bind_address
 short_description: Bind control-plane components, and their probes, to this host's own address
 description:
-- A C(bind-address) in kubeadm's ClusterConfiguration is inherited by every control plane that joins, whose components then crash. This module writes kubeadm patches that move the flag and the probes of one host, for Kubernetes 1.31 to 1.34, and mends manifests that exist already.
+- A C(bind-address) in kubeadm's ClusterConfiguration is inherited by every control plane that joins, whose components then crash. This module writes kubeadm patches that move the flag and the probes of one host, for Kubernetes 1.31 to 1.37, and mends manifests that exist already.
 - All files are checked before the first is written. Only the addresses in a manifest change, and nothing else is left in its folder.
 attributes:
   check_mode:
@@ -48,6 +48,11 @@ options:
     default: false
     description:
     - Whether to mend only manifests that name an address which this host does not have, and only with one that it has.
+  other_control_planes:
+    type: list
+    elements: str
+    description:
+    - The other control planes' addresses. An API server in C(manifests_dir) that advertises one of them gets its own back.
 author:
 - The kubejoin maintainers
 """
@@ -110,6 +115,11 @@ ARGUMENT_SPEC = r"""
   "only_inherited": {
     "type": "bool",
     "default": false,
+    "no_log": false
+  },
+  "other_control_planes": {
+    "type": "list",
+    "elements": "str",
     "no_log": false
   }
 }

@@ -40,6 +40,22 @@ options:
         type: str
         description:
         - The name that its Node is to have. By default C(name). A playbook fills it from C(kube_override_hostname).
+      kubernetes_version:
+        type: str
+        description:
+        - The release that it gets, in place of the option of that name. A playbook takes this, C(node_name) and the bind addresses from the C(wishes) in C(info).
+      kube_controller_manager_bind_address:
+        type: str
+        description:
+        - Where its controller manager is to listen.
+      kube_scheduler_bind_address:
+        type: str
+        description:
+        - Where its scheduler is to listen.
+      addresses:
+        type: dict
+        description:
+        - A worker's C(ip) and its other addresses, under the keys of C(control_planes). Malformed ones count as unknown.
       info:
         type: dict
         description:
@@ -74,7 +90,11 @@ options:
   kubernetes_version:
     type: str
     description:
-    - The release that new hosts get. They are refused if the cluster runs another minor release.
+    - The release that new hosts get. They are refused if the cluster runs another minor release. By default the cluster's.
+  default_version:
+    type: str
+    description:
+    - The release of a new cluster, if neither that option nor its founder names one.
   allow_init:
     type: bool
     default: true
@@ -95,6 +115,20 @@ options:
     default: 20
     description:
     - How many workers are joined or repaired at a time.
+  variables:
+    type: dict
+    description:
+    - The names of the inventory's variables, each with whether its value is anything but false or empty. Those that look meant for the roles and have no effect are named. A playbook fills it if it is C(true).
+  other_groups:
+    type: list
+    elements: str
+    description:
+    - The same for the groups that have a host which is neither a control plane nor a worker.
+  warn:
+    type: bool
+    default: true
+    description:
+    - Whether the C(notes) are warnings too.
   control_planes:
     type: list
     elements: raw
@@ -198,6 +232,10 @@ options:
     type: bool
     description:
     - Set it to false to use the IPv6 variables of each host. By default true.
+  ipv6_stack:
+    type: bool
+    description:
+    - Set it to true for IPv6 beside IPv4. Hosts go on reaching each other over IPv4.
 author:
 - The kubejoin maintainers
 """
@@ -324,6 +362,110 @@ ca_cert_hash:
   returned: success
   description:
   - The pins of the cluster's CA.
+kubernetes_version:
+  type: str
+  returned: when it applies
+  description:
+  - The release that the cluster runs, or that a new one gets.
+peers:
+  type: list
+  returned: success
+  description:
+  - The control planes that the cluster has or gets, as the C(peers) of C(kube_port_check).
+  contains:
+    name:
+      type: str
+      returned: success
+      description:
+      - ''
+    address:
+      type: str
+      returned: success
+      description:
+      - ''
+    role:
+      type: str
+      returned: success
+      description:
+      - ''
+    port:
+      type: int
+      returned: success
+      description:
+      - The port of its API server.
+    up:
+      type: bool
+      returned: success
+      description:
+      - Whether it has just answered.
+whole_cluster:
+  type: bool
+  returned: success
+  description:
+  - Whether the run may act on every host, and so on what they all share.
+inheritance:
+  type: dict
+  returned: when it applies
+  description:
+  - What the configuration of a running kubeadm cluster asks of a further control plane, for C(kubeadm_config).
+  contains:
+    files:
+      type: list
+      returned: when it applies
+      description:
+      - The paths that the components need on the host.
+      contains:
+        path:
+          type: str
+          returned: success
+          description:
+          - Its path on the host.
+        named_by:
+          type: str
+          returned: success
+          description:
+          - The flag or volume that names it.
+        digest:
+          type: str
+          returned: when it applies
+          description:
+          - For the encryption configuration, which must be the same everywhere, the SHA-256 of what it says.
+    etcd_addresses:
+      type: list
+      returned: when it applies
+      description:
+      - The specific addresses in etcd's C(extraArgs), which only one host can have.
+    external_etcd:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether etcd is external, so that control planes run none.
+notes:
+  type: list
+  returned: success
+  description:
+  - What stops no run but should be known, each as a C(reason), a C(msg), a C(hint) and the C(hosts) that it concerns.
+  contains:
+    reason:
+      type: str
+      returned: success
+      description:
+      - The stable reasons for an action. C(docs/reasons.md) explains each.
+    msg:
+      type: str
+      returned: success
+      description:
+      - ''
+    hint:
+      type: str
+      returned: success
+      description:
+      - What the operator can do. Empty unless the host is refused.
+    hosts:
+      type: list
+      returned: success
+      description:
+      - The hosts that it concerns. Empty if it concerns the cluster.
 """
 
 ARGUMENT_SPEC = r"""
@@ -366,6 +508,10 @@ ARGUMENT_SPEC = r"""
     "type": "str",
     "no_log": false
   },
+  "default_version": {
+    "type": "str",
+    "no_log": false
+  },
   "allow_init": {
     "type": "bool",
     "default": true,
@@ -384,6 +530,20 @@ ARGUMENT_SPEC = r"""
   "batch_size": {
     "type": "int",
     "default": 20,
+    "no_log": false
+  },
+  "variables": {
+    "type": "dict",
+    "no_log": false
+  },
+  "other_groups": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "warn": {
+    "type": "bool",
+    "default": true,
     "no_log": false
   },
   "control_planes": {
@@ -436,6 +596,10 @@ ARGUMENT_SPEC = r"""
     "no_log": false
   },
   "ipv4_stack": {
+    "type": "bool",
+    "no_log": false
+  },
+  "ipv6_stack": {
     "type": "bool",
     "no_log": false
   }

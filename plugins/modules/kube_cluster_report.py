@@ -9,7 +9,7 @@ DOCUMENTATION = r"""
 module: kube_cluster_report
 short_description: Tabulate what a run would do with an inventory, and what stands in its way
 description:
-- 'Finds layouts that cannot work: a bind address shared by control planes, a control plane on loopback or without an address, and an address that several hosts have. With C(plan), it adds the plan''s refusals and the findings of each host.'
+- 'Finds layouts that cannot work: a bind address shared by control planes, a control plane on loopback, and an address that several hosts have. With C(plan), it adds the plan''s refusals and notes, and the findings of each host.'
 - 'The module runs on the controller and dials nothing. It does not fail on a finding: see C(report.ok).'
 attributes:
   check_mode:
@@ -185,6 +185,10 @@ options:
             type: bool
             description:
             - Set it to false to use the IPv6 variables of each host. By default true.
+          ipv6_stack:
+            type: bool
+            description:
+            - Set it to true for IPv6 beside IPv4. Hosts go on reaching each other over IPv4.
       discovery:
         type: dict
         description:
@@ -197,6 +201,15 @@ options:
         type: dict
         description:
         - 'The result of C(wait_node) with C(state: vacant) for its name. A playbook takes it from C(kubejoin_vacancy).'
+      refusal:
+        type: dict
+        description:
+        - The result of a task at which a run would stop before it changes the host. A playbook takes it from C(kubejoin_refusal).
+      ports:
+        type: list
+        elements: dict
+        description:
+        - Its C(kube_port_check) results. A playbook takes them from C(kubejoin_ports).
   control_plane_group:
     type: str
     description:
@@ -226,6 +239,15 @@ options:
     - control_plane
     description:
     - What comes first when there is a shared endpoint, as in C(kube_discovery_address).
+  variables:
+    type: dict
+    description:
+    - As in C(kube_cluster_plan).
+  other_groups:
+    type: list
+    elements: str
+    description:
+    - As in C(kube_cluster_plan).
 author:
 - The kubejoin maintainers
 """
@@ -265,6 +287,16 @@ report:
       returned: success
       description:
       - The verdict, in one sentence.
+    kubernetes_version:
+      type: str
+      returned: when it applies
+      description:
+      - The release that the cluster runs, or that a new one gets, if that is known.
+    endpoint:
+      type: str
+      returned: when it applies
+      description:
+      - The endpoint that the cluster uses, or that a new one gets, if that is known.
     hosts:
       type: list
       returned: success
@@ -376,6 +408,15 @@ ARGUMENT_SPEC = r"""
       "load_balancer",
       "control_plane"
     ],
+    "no_log": false
+  },
+  "variables": {
+    "type": "dict",
+    "no_log": false
+  },
+  "other_groups": {
+    "type": "list",
+    "elements": "str",
     "no_log": false
   }
 }

@@ -145,6 +145,10 @@ options:
     type: bool
     description:
     - Set it to false to use the IPv6 variables of each host. By default true.
+  ipv6_stack:
+    type: bool
+    description:
+    - Set it to true for IPv6 beside IPv4. Hosts go on reaching each other over IPv4.
 author:
 - The kubejoin maintainers
 """
@@ -311,6 +315,10 @@ ARGUMENT_SPEC = r"""
     "no_log": false
   },
   "ipv4_stack": {
+    "type": "bool",
+    "no_log": false
+  },
+  "ipv6_stack": {
     "type": "bool",
     "no_log": false
   }

@@ -47,6 +47,10 @@ options:
     elements: str
     description:
     - The pins of the cluster that the host should belong to.
+  wishes:
+    type: dict
+    description:
+    - This host's C(node_name), C(kubernetes_version) and bind addresses, for C(kube_cluster_plan). They are returned as they are. A task sees play variables, which the plan cannot read from other hosts.
   timeout:
     type: float
     default: 10.0
@@ -118,6 +122,11 @@ ready:
   returned: when it applies
   description:
   - Whether the Node is Ready, or on a control plane that runs no kubelet, its API server.
+kubelet_version:
+  type: str
+  returned: when it applies
+  description:
+  - The release of its kubelet, as its Node has it.
 server:
   type: str
   returned: when it applies
@@ -132,7 +141,32 @@ ca_cert_hash:
   type: list
   returned: when it applies
   description:
-  - The pins of the host's CA.
+  - The pins of the host's CA. An C(absent) host has one if the operator put it there for kubeadm to use.
+has_ca_key:
+  type: bool
+  returned: when it applies
+  description:
+  - On an C(absent) host, whether that CA has its key beside it.
+kubelet_configured:
+  type: bool
+  returned: when it applies
+  description:
+  - Whether kubeadm has written the kubelet's configuration. Without it, Kubespray takes the host for new.
+host_etcd:
+  type: str
+  returned: when it applies
+  description:
+  - 'With kubeadm, the etcd on this host: a C(static_pod), a C(service), or a C(service_on_pki), which keeps its certificates in kubeadm''s folder.'
+bind_addresses:
+  type: dict
+  returned: when it applies
+  description:
+  - On a kubeadm control plane, the addresses of its own that the components listen on, by their variables' names.
+wishes:
+  type: dict
+  returned: when it applies
+  description:
+  - The option C(wishes).
 credential_rejected:
   type: bool
   returned: when it applies
@@ -220,6 +254,74 @@ control_plane_endpoint:
       returned: when it applies
       description:
       - With C(not_ready), the server's failing checks.
+lacks_endpoint:
+  type: bool
+  returned: when it applies
+  description:
+  - On a kubeadm control plane, whether the cluster's configuration was read and has no C(controlPlaneEndpoint).
+inheritance:
+  type: dict
+  returned: when it applies
+  description:
+  - On a kubeadm control plane, what the cluster's configuration asks of every further one.
+  contains:
+    files:
+      type: list
+      returned: when it applies
+      description:
+      - The paths that the components need on the host.
+      contains:
+        path:
+          type: str
+          returned: success
+          description:
+          - Its path on the host.
+        named_by:
+          type: str
+          returned: success
+          description:
+          - The flag or volume that names it.
+        digest:
+          type: str
+          returned: when it applies
+          description:
+          - For the encryption configuration, which must be the same everywhere, the SHA-256 of what it says.
+    etcd_addresses:
+      type: list
+      returned: when it applies
+      description:
+      - The specific addresses in etcd's C(extraArgs), which only one host can have.
+    external_etcd:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether etcd is external, so that control planes run none.
+pod_network_conflict:
+  type: str
+  returned: when it applies
+  description:
+  - On a kubeadm control plane that finds Flannel set up for another network than the pods', what it found.
+nodes:
+  type: list
+  returned: when it applies
+  description:
+  - On a control plane whose administrator's kubeconfig works, the cluster's Nodes.
+  contains:
+    name:
+      type: str
+      returned: success
+      description:
+      - Its name.
+    control_plane:
+      type: bool
+      returned: success
+      description:
+      - Whether it is labelled as a control plane.
+    addresses:
+      type: list
+      returned: success
+      description:
+      - Its IP addresses.
 kubernetes_version:
   type: str
   returned: when it applies
@@ -342,6 +444,10 @@ ARGUMENT_SPEC = r"""
   "ca_cert_hash": {
     "type": "list",
     "elements": "str",
+    "no_log": false
+  },
+  "wishes": {
+    "type": "dict",
     "no_log": false
   },
   "timeout": {

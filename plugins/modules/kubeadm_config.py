@@ -109,6 +109,46 @@ options:
     type: dict
     description:
     - Further settings, under the kind that they belong to, such as C(ClusterConfiguration) or C(KubeletConfiguration). kubeadm's kinds are v1beta4. Mappings merge and lists add up.
+  check_inheritance:
+    type: bool
+    default: false
+    description:
+    - Whether to refuse a control plane that lacks a file or an address which the cluster's configuration names.
+  inheritance:
+    type: dict
+    description:
+    - What that configuration asks for, as C(kube_node_info) or this module returns it. By default it is read from C(overrides).
+    suboptions:
+      files:
+        type: list
+        elements: dict
+        description:
+        - The paths that the components need on the host.
+        suboptions:
+          path:
+            type: str
+            required: true
+            description:
+            - Its path on the host.
+          named_by:
+            type: str
+            required: true
+            description:
+            - The flag or volume that names it.
+          digest:
+            type: str
+            description:
+            - For the encryption configuration, which must be the same everywhere, the SHA-256 of what it says.
+      etcd_addresses:
+        type: list
+        elements: str
+        description:
+        - The specific addresses in etcd's C(extraArgs), which only one host can have.
+      external_etcd:
+        type: bool
+        default: false
+        description:
+        - Whether etcd is external, so that control planes run none.
   kubernetes_version:
     type: str
     description:
@@ -135,6 +175,24 @@ options:
     elements: str
     description:
     - For C(init), the Services' network, or one for each IP family.
+  pod_subnet_ipv6:
+    type: list
+    elements: str
+    description:
+    - For C(init), the pods' IPv6 network. With C(ipv6_stack) it is added, and without C(ipv4_stack) it stands alone.
+  service_subnet_ipv6:
+    type: list
+    elements: str
+    description:
+    - The same for the Services.
+  node_prefix:
+    type: int
+    description:
+    - For C(init), the prefix length of each Node's IPv4 pod network. By default the controller manager's, 24.
+  node_prefix_ipv6:
+    type: int
+    description:
+    - The same for IPv6, where the default is 64.
   cert_sans:
     type: list
     elements: str
@@ -259,6 +317,10 @@ options:
     type: bool
     description:
     - Set it to false to use the IPv6 variables of each host. By default true.
+  ipv6_stack:
+    type: bool
+    description:
+    - Set it to true for IPv6 beside IPv4. Hosts go on reaching each other over IPv4.
 author:
 - The kubejoin maintainers
 """
@@ -304,6 +366,43 @@ etcd_peer_config:
   returned: when it applies
   description:
   - For a control plane that reaches others from an address which it does not advertise, a configuration for C(kubeadm init phase certs etcd-peer). Without that certificate, the other members of etcd would turn it away.
+inheritance:
+  type: dict
+  returned: success
+  description:
+  - What the cluster's configuration asks of every control plane.
+  contains:
+    files:
+      type: list
+      returned: when it applies
+      description:
+      - The paths that the components need on the host.
+      contains:
+        path:
+          type: str
+          returned: success
+          description:
+          - Its path on the host.
+        named_by:
+          type: str
+          returned: success
+          description:
+          - The flag or volume that names it.
+        digest:
+          type: str
+          returned: when it applies
+          description:
+          - For the encryption configuration, which must be the same everywhere, the SHA-256 of what it says.
+    etcd_addresses:
+      type: list
+      returned: when it applies
+      description:
+      - The specific addresses in etcd's C(extraArgs), which only one host can have.
+    external_etcd:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether etcd is external, so that control planes run none.
 files:
   type: list
   returned: success
@@ -362,6 +461,15 @@ ARGUMENT_SPEC = r"""
     "type": "dict",
     "no_log": false
   },
+  "check_inheritance": {
+    "type": "bool",
+    "default": false,
+    "no_log": false
+  },
+  "inheritance": {
+    "type": "dict",
+    "no_log": false
+  },
   "kubernetes_version": {
     "type": "str",
     "no_log": false
@@ -386,6 +494,24 @@ ARGUMENT_SPEC = r"""
   "service_subnet": {
     "type": "list",
     "elements": "str",
+    "no_log": false
+  },
+  "pod_subnet_ipv6": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "service_subnet_ipv6": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "node_prefix": {
+    "type": "int",
+    "no_log": false
+  },
+  "node_prefix_ipv6": {
+    "type": "int",
     "no_log": false
   },
   "cert_sans": {
@@ -459,6 +585,10 @@ ARGUMENT_SPEC = r"""
     "no_log": false
   },
   "ipv4_stack": {
+    "type": "bool",
+    "no_log": false
+  },
+  "ipv6_stack": {
     "type": "bool",
     "no_log": false
   }

@@ -49,7 +49,7 @@ options:
     type: list
     elements: str
     description:
-    - The control planes that show no trace of a cluster.
+    - 'The control planes that Kubespray takes for new: those with no /var/lib/kubelet/config.yaml.'
   joined:
     type: list
     elements: str
@@ -168,6 +168,10 @@ options:
     type: bool
     description:
     - Set it to false to use the IPv6 variables of each host. By default true.
+  ipv6_stack:
+    type: bool
+    description:
+    - Set it to true for IPv6 beside IPv4. Hosts go on reaching each other over IPv4.
 author:
 - The kubejoin maintainers
 """
@@ -336,6 +340,10 @@ ARGUMENT_SPEC = r"""
     "no_log": false
   },
   "ipv4_stack": {
+    "type": "bool",
+    "no_log": false
+  },
+  "ipv6_stack": {
     "type": "bool",
     "no_log": false
   }

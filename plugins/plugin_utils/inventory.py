@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.module_utils.parsing.convert_bool import BOOLEANS_FALSE, boolean
 
 from .failure import Failure
 
@@ -17,6 +18,7 @@ CLUSTER_VARIABLES = (
     "first_kube_control_plane",
     "first_kube_control_plane_address",
     "ipv4_stack",
+    "ipv6_stack",
     "kube_apiserver_bind_address",
     "kube_apiserver_endpoint",
     "kube_apiserver_port",
@@ -27,7 +29,7 @@ CLUSTER_VARIABLES = (
 HOST_VARIABLES = ("kube_apiserver_bind_address", "kube_apiserver_port")
 NODE_NAME = "kube_override_hostname"
 DEFAULT_ROUTE_FACTS = ("default_ipv4", "default_ipv6")
-REPORTED_RESULTS = ("discovery", "preflight", "vacancy")
+REPORTED_RESULTS = ("discovery", "preflight", "vacancy", "refusal", "ports")
 USUAL_GROUPS = {
     "control_plane_group": ("kube_control_plane", "kube-master"),
     "worker_group": ("kube_node", "kube-node"),
@@ -40,6 +42,10 @@ def fill(module: str, given: Mapping[str, Any], task_vars: Mapping[str, Any]) ->
     arguments = dict(given)
     if module == "kube_cluster_report" and _is_unset(given.get("hosts")):
         arguments["hosts"] = _Hosts(task_vars, arguments).described()
+    if module in ("kube_cluster_plan", "kube_cluster_report") and isinstance(given.get("variables"), bool):
+        del arguments["variables"]
+        if given["variables"]:
+            arguments.update(_Hosts(task_vars, arguments).names_in_use())
     if module not in MODULES:
         return arguments
     hosts = _Hosts(task_vars, arguments)
@@ -63,8 +69,15 @@ def _is_unset(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
+def _is_off(value: object) -> bool:
+    if isinstance(value, str):
+        return not value.strip() or value.strip().lower() in BOOLEANS_FALSE
+    return value is None or (isinstance(value, (int, list, dict)) and not value)
+
+
 class _Hosts:
     def __init__(self, task_vars: Mapping[str, Any], arguments: Mapping[str, Any]) -> None:
+        self._task_vars = task_vars
         self._hostvars = task_vars["hostvars"]
         self._groups = task_vars["groups"]
         self._arguments = arguments
@@ -102,7 +115,10 @@ class _Hosts:
         return found
 
     def addresses(self, host: str, strictly: bool = True) -> dict[str, Any]:
-        entry = {"name": host, **self.variables(host, list(HOST_VARIABLES))}
+        return {"name": host, **self.variables(host, list(HOST_VARIABLES)), **self._ips(host, strictly)}
+
+    def _ips(self, host: str, strictly: bool) -> dict[str, Any]:
+        entry: dict[str, Any] = {}
         ipv4, ipv6 = ["access_ip", "ip"], ["access_ip6", "ip6"]
         uses_ipv4 = boolean(self._arguments.get("ipv4_stack", True), strict=False)
         # A variable that nothing depends on may rest on facts that were not gathered.
@@ -127,8 +143,22 @@ class _Hosts:
             with suppress(Failure):
                 if NODE_NAME in known:
                     entry["node_name"] = self.variables(name, [NODE_NAME])[NODE_NAME]
+            wishes = entry["info"].get("wishes", {}) if isinstance(entry["info"], Mapping) else {}
+            entry.update({key: value for key, value in wishes.items() if not _is_unset(value)})
+            if role == "worker":
+                entry["addresses"] = self._ips(name, strictly=False)
             surveyed.append(entry)
         return surveyed
+
+    def names_in_use(self) -> dict[str, Any]:
+        """Return the names of variables and groups. No value is evaluated, since a lookup may have effects."""
+        roles = self._roles()
+        variables: dict[str, bool] = {}
+        for known in chain([self._task_vars], map(self._unevaluated, roles)):
+            for name, value in known.items():
+                variables[str(name)] = variables.get(name, False) or not _is_off(value)
+        others = [name for name, hosts in self._groups.items() if any(host not in roles for host in hosts)]
+        return {"variables": variables, "other_groups": others}
 
     def described(self) -> list[dict[str, Any]]:
         described = []

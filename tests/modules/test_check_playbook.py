@@ -1,5 +1,6 @@
 """playbooks/check.yml through ansible-playbook. Online, the hosts are local, each with its own files."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ import pytest
 from support import pki
 from support.cluster import SYSTEM, static_pod
 from support.discovery import NO_PROXY, NODES, allow_discovery, own_address
+from support.overlay import shell_for
 from support.program import ROOT, assert_has, execute, snapshot
 from support.servers import authority_of, new_port
 from support.supervisor import full_token, supervisor
@@ -96,8 +98,8 @@ def test_offline_300_hosts_with_an_impossible_layout(tmp_path):
 class Site:
     """A running cluster with the control plane cp1, and the hosts around it."""
 
-    def __init__(self, cluster, api_server, folder):
-        self.cluster, self.api_server, self.folder = cluster, api_server, folder
+    def __init__(self, cluster, api_server, folder, stack):
+        self.cluster, self.api_server, self.folder, self._stack = cluster, api_server, folder, stack
         self.variables = {
             "ansible_connection": "local",
             "ansible_become": False,
@@ -105,6 +107,9 @@ class Site:
             "kube_apiserver_port": api_server.flags["secure-port"],
             "kubejoin_cache_dir": str(folder / "cache"),
             "kubejoin_probe_timeout": 3,
+            # This machine is no host that could be prepared.
+            "kubejoin_prepare": False,
+            "bin_dir": str(folder),
         }
         self.masters = {"cp1": self.host("cp1", MASTER)}
         files = self.files("cp1")
@@ -116,6 +121,7 @@ class Site:
         )
         kubelet = cluster.ca.issue("system:node:cp1", group="system:nodes")
         (files / "kubelet.conf").write_text(pki.kubeconfig(api_server.url, cluster.ca, pki.embedded(kubelet)))
+        cluster.api("DELETE", NODES)
         cluster.put(NODES, "cp1", status=READY)
         cluster.record_endpoint(api_server.url)
 
@@ -125,13 +131,9 @@ class Site:
     def host(self, name, ip):
         """Return the variables of a blank host. Its shell lays its own /etc and /var/lib on top."""
         self.files(name).mkdir(parents=True)
-        root = self.folder / "hosts" / name
-        (root / "var/lib").mkdir(parents=True)
-        shell = self.folder / f"{name}.sh"
-        mount = f"for at in /etc /var/lib; do mount -t overlay overlay -o lowerdir={root}$at:$at $at; done"
-        shell.write_text(f"""#!/bin/sh\nexec unshare --mount sh -ec '{mount}; exec sh "$@"' sh "$@"\n""")
-        shell.chmod(0o755)
-        return {"ip": ip, "ansible_shell_executable": str(shell)}
+        if ip != MASTER:
+            self._stack.enter_context(own_address(ip))
+        return {"ip": ip, "ansible_shell_executable": str(shell_for(self.folder / "hosts" / name))}
 
     def convert_to(self, distribution):
         """Give cp1 the files of a k0s, k3s or RKE2 control plane that runs no kubelet."""
@@ -150,6 +152,7 @@ class Site:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
         self.variables["kubejoin_distribution"] = distribution
+        (self.folder / distribution).touch(0o755)
 
     def run(self, workers, **variables):
         """Also makes sure that neither the hosts nor the cluster's secrets have changed."""
@@ -176,7 +179,8 @@ def api_server(cluster, tmp_path_factory):
 
 @pytest.fixture
 def site(cluster, api_server, tmp_path):
-    return Site(cluster, api_server, tmp_path)
+    with contextlib.ExitStack() as stack:
+        yield Site(cluster, api_server, tmp_path, stack)
 
 
 def test_a_dead_vip_is_a_warning_and_the_join_goes_through_a_control_plane(site):
@@ -216,6 +220,43 @@ def test_every_hosts_obstacle_is_in_one_report(site):
     ]
     assert "kubejoin_rejoin=half" in output
     assert_table(output, report)
+
+
+def test_what_a_run_would_refuse_on_blank_hosts_is_an_error(site):
+    site.masters = {"cp1": site.host("new", "203.0.113.41")}
+    workers = {"w1": site.host("w1", "203.0.113.31") | {"ip": "203.0.113.99"}}
+    site.variables |= {"kubejoin_prepare": True, "kube_version": "1.34.3"}
+    status, output = site.run(workers)
+    assert status == 2, output
+    assert [entry for entry in found(report_in(site.folder)) if entry[0] == "error"] == [
+        ("error", "no_address", "w1"),
+        ("error", "unsupported_host", "cp1"),
+    ]
+
+
+def test_what_differs_from_the_inventory_is_named(site):
+    status = {"conditions": [{"type": "Ready", "status": "False"}], "nodeInfo": {"kubeletVersion": "v1.34.3"}}
+    site.cluster.put(NODES, "cp1", status=status)
+    site.cluster.put(NODES, "stray")
+    site.masters["cp1"] |= {"kube_version": "1.33.4", "kube_apiserver_bind_address": "0.0.0.0"}
+    variables = {"kubejoin_prepare": True, "kubejoin_rejoin": "cp1", "kube_encrypt_secret_data": True}
+    status, output = site.run(
+        {}, kubernetes_audit="false", kube_apiserver_endpoint=site.api_server.url, **variables
+    )
+    report = report_in(site.folder)
+    assert (status, found(report)) == (
+        0,
+        [
+            ("warning", "left_alone", "cp1"),
+            ("warning", "no_effect"),
+            ("warning", "node_not_ready", "cp1"),
+            ("warning", "not_in_inventory"),
+            ("warning", "setting_differs", "cp1"),
+            ("warning", "version_skew", "cp1"),
+        ],
+    ), output
+    assert output.count("kube_encrypt_secret_data") == 1
+    assert f"Cluster: Kubernetes 1.34.3, endpoint {site.api_server.url}" in output
 
 
 @pytest.mark.parametrize(("distribution", "port"), [("k0s", 9443), ("rke2", 9345)])
@@ -260,3 +301,10 @@ def test_an_inventory_with_other_group_names_fails(tmp_path, offline):
     )
     assert process.returncode == 2
     assert "no group kube_control_plane" in " ".join(process.stdout.split())
+
+
+@pytest.mark.parametrize("offline", [True, False])
+def test_an_inventory_with_empty_groups_fails(tmp_path, offline):
+    status, output = run(tmp_path, {}, {}, {}, "-e", f"kubejoin_check_offline={offline}")
+    assert status == 2
+    assert "no control plane" in " ".join(output.split())

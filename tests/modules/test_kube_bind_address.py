@@ -5,7 +5,7 @@ import os
 import pytest
 import yaml
 from support.cluster import programs
-from support.program import CHECK, DIFF, execute, fail, snapshot, succeed
+from support.program import CHECK, DIFF, call, execute, fail, snapshot, succeed
 
 MODULE = "kube_bind_address"
 VERSIONS = ["1.31.4", "1.32.3", "1.33.4", "1.34.3"]
@@ -28,9 +28,9 @@ def kubeadm(tmp_path_factory):
     """Return the manifests that the real kubeadm writes for a host that inherits a bind address."""
 
     @functools.cache
-    def manifests(version, patches=None):
+    def manifests(version, patches=None, flag="bind-address"):
         folder = tmp_path_factory.mktemp("kubeadm")
-        inherited = {"extraArgs": [{"name": "bind-address", "value": INHERITED}]}
+        inherited = {"extraArgs": [{"name": flag, "value": INHERITED}]}
         documents = [
             {
                 "kind": "InitConfiguration",
@@ -159,3 +159,18 @@ def test_patches_stay_out_of_the_manifests_folder(manifests_dir, tmp_path):
     result = fail(MODULE, "invalid_argument", **folders, kube_apiserver_bind_address=ADVERTISED)
     assert "patches_dir" in result["msg"]
     assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize("version", [VERSIONS[0], VERSIONS[-1]])
+def test_an_api_server_advertises_no_other_control_planes_address(kubeadm, tmp_path, version):
+    written = kubeadm(version, flag="advertise-address")["kube-apiserver"]
+    folder = write_manifests(tmp_path / "manifests", kubeadm(version) | {"kube-apiserver": written})
+    waited = call("wait_apiserver", components=True, manifests_dir=folder, timeout=0.1)
+    assert waited["targets"][0]["url"] == f"https://{ADVERTISED}:6443"
+
+    # An address that is no control plane's may be a balancer's, and meant.
+    assert not succeed(MODULE, manifests_dir=folder, other_control_planes="198.51.100.13")["changed"]
+    result = succeed(MODULE, manifests_dir=folder, other_control_planes=INHERITED, **DIFF)
+    assert f"--advertise-address: {ADVERTISED}" in result["diff"][0]["after"]
+    assert (folder / "kube-apiserver.yaml").read_text() == written.replace(INHERITED, ADVERTISED)
+    assert not succeed(MODULE, manifests_dir=folder, other_control_planes=INHERITED)["changed"]

@@ -1,8 +1,11 @@
+import re
+
 import pytest
-from support.program import assert_has, fail, succeed
+from support.program import ROOT, assert_has, fail, succeed
 
 MODULE = "kube_cluster_report"
 BIND = "kube_apiserver_bind_address"
+VAGRANT = {"default_ipv4": "10.0.2.15"}
 BALANCER = {"loadbalancer_apiserver": {"address": "198.51.100.100", "port": "8443"}}
 
 
@@ -43,14 +46,14 @@ def plan(**actions):
             [],
         ),
         ([master(1, **{BIND: "127.0.0.1"})], []),
-        ([master(1), worker(1, default_ipv4="10.0.2.15"), worker(2, default_ipv4="10.0.2.15")], []),
+        ([master(1, ip="", **VAGRANT), worker(1, **VAGRANT)], [("duplicate_address", "cp1", "w1")]),
         (
             [master(n, **{BIND: "198.51.100.1"}) for n in (1, 2, 3)],
             [("shared_bind_address", "cp1", "cp2", "cp3")],
         ),
         ([master(1, **{BIND: "127.0.0.1"}), worker(1), worker(2)], [("loopback_address", "cp1")]),
         ([master(1), master(2, ip="::1")], [("loopback_address", "cp2")]),
-        ([master(1, ip=""), worker(1), worker(2)], [("no_address", "cp1")]),
+        ([master(1, **VAGRANT), worker(1, ip="198.51.100.21", **VAGRANT)], []),
         ([master(1), worker(1, access_ip="198.51.100.1")], [("duplicate_address", "cp1", "w1")]),
         ([master(1), master(2, **{BIND: "198.51.100.1"})], [("duplicate_address", "cp1", "cp2")]),
         (
@@ -68,6 +71,70 @@ def test_layouts(hosts, expected):
     result = report(*hosts)
     assert found(result) == [("error", *flaw) for flaw in expected]
     assert_has(result, ok=not expected, offline=True)
+
+
+def test_workers_that_share_their_default_route_are_told_to_set_ip():
+    result = report(master(1), worker(1, **VAGRANT), worker(2, **VAGRANT))
+    assert (result["ok"], found(result)) == (True, [("warning", "duplicate_address", "w1", "w2")])
+    assert result["findings"][0]["hint"].startswith("Set `ip`")
+
+
+@pytest.mark.parametrize("variables", [{}, {"ip6": "2001:db8::1"}])
+def test_a_control_plane_with_no_address_is_an_error_only_once_it_was_asked(variables):
+    hosts = [master(1, ip="", **variables), worker(1), worker(2)]
+    offline = report(*hosts)
+    assert (offline["ok"], found(offline)) == (True, [("info", "not_checked", "cp1")])
+    assert ("error", "no_address", "cp1") in found(
+        report(*hosts, plan=plan(cp1="init", w1="join", w2="join"))
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "is_on", "words"),
+    [
+        ("kubelet_max_pods", True, "KubeletConfiguration.maxPods"),
+        ("kube_encrypt_secret_data", True, "does not get Secrets encrypted"),
+        ("kube_encrypt_secret_data", False, None),
+        ("kube_encryption_algorithm", True, "ClusterConfiguration.apiServer"),
+        ("kubernetes_audit", True, "audit log"),
+        ("audit_policy_file", True, "ClusterConfiguration.apiServer"),
+        ("kube_api_anonymous_auth", False, "anonymous access"),
+        ("kube_proxy_mode", True, "KubeProxyConfiguration.mode"),
+        ("kube_network_plugin", True, "kubejoin_network_manifest"),
+        ("kubejoin_kubeconfg", False, "is kubejoin_kubeconfig."),
+        ("KubeJoin_Rejoin", True, "is kubejoin_rejoin."),
+        ("kube_verison", True, "is kube_version."),
+        ("loadbalancer_api_server", True, "is loadbalancer_apiserver."),
+        ("kubelet_image_gc_high_threshold", True, "these variables have no effect"),
+        ("ansible_user", True, None),
+        ("ftp_proxy", True, None),
+        ("zip", True, None),
+    ],
+)
+def test_a_variable_that_has_no_effect_is_named_once(name, is_on, words):
+    result = report(master(1), worker(1), variables={name: is_on})
+    assert found(result) == ([("warning", "no_effect")] if words else [])
+    for finding in result["findings"]:
+        assert name in finding["msg"]
+        assert words in finding["msg"] + finding["hint"]
+
+
+def test_no_variable_that_the_roles_read_or_register_is_called_idle():
+    roles = "".join(
+        path.read_text() for path in ROOT.glob("roles/*/*/**/*.yml") if "kubespray" not in path.parts
+    )
+    names = set(re.findall(r"^      (\w+):\n        description", roles, re.MULTILINE))
+    names |= set(re.findall(r"\bkubejoin_\w+", roles))
+    assert {"kube_version", "kubejoin_plan"} < names
+    assert found(report(master(1), variables=dict.fromkeys(names, True))) == []
+
+
+def test_a_group_that_is_nearly_a_known_one_is_named():
+    result = report(master(1), other_groups=["all", "etcd", "kube_nodes", "masters", "bastion"])
+    assert [finding["hint"].split()[-1] for finding in result["findings"]] == [
+        "kube_node.",
+        "kube_control_plane.",
+    ]
 
 
 def test_each_host_has_its_own_view_of_the_cluster():

@@ -3,8 +3,9 @@ import shutil
 
 import pytest
 from support import pki
-from support.cluster import client_context, request
-from support.program import assert_has, snapshot, succeed
+from support.cluster import SYSTEM, client_context, request
+from support.overlay import shell_for
+from support.program import BINARY, assert_has, execute, result_of, snapshot, succeed
 from support.servers import dead_url
 
 MODULE = "kube_node_info"
@@ -135,3 +136,63 @@ def test_a_control_plane_whose_etcd_is_down_names_it(tmp_path, cluster):
         result = succeed(MODULE, data_dir=tmp_path)
     assert result["state"] == "unknown"
     assert result["msg"].startswith("its API server fails the checks etcd")
+
+
+def test_a_ca_that_the_operator_provided_is_no_trace_of_a_join(tmp_path, ca):
+    _, key = ca.write(tmp_path / "pki/ca")
+    assert_has(survey(tmp_path), state="absent", ca_cert_hash=[ca.pin], has_ca_key=True)
+    ca.issue_server().write(tmp_path / "pki/apiserver")
+    assert_has(survey(tmp_path), state="partial", role="control_plane")
+    (tmp_path / "pki/apiserver.crt").unlink()
+    key.unlink()
+    assert_has(survey(tmp_path), state="absent", has_ca_key=False)
+
+
+@pytest.mark.parametrize(
+    ("files", "state", "etcd"),
+    [
+        ({}, "partial", None),
+        (
+            {"etc/systemd/system/etcd.service": "", "etc/etcd.env": "ETCD_CERT_FILE=/etc/ssl/etcd/a"},
+            "absent",
+            "service",
+        ),
+        (
+            {"etc/systemd/system/etcd.service": "", "etc/etcd/etcd.conf": "CERT=/etc/kubernetes/pki/etcd/a"},
+            "absent",
+            "service_on_pki",
+        ),
+        ({"etc/systemd/system/etcd.service": "", "var/lib/kubelet/config.yaml": ""}, "partial", "service"),
+    ],
+)
+def test_the_data_of_an_etcd_service_is_no_trace_of_a_join(tmp_path, files, state, etcd):
+    result = survey_host(tmp_path, {"var/lib/etcd/member/wal": "", **files})
+    assert_has(result, state=state, host_etcd=etcd, kubelet_configured="var/lib/kubelet/config.yaml" in files)
+
+
+def test_a_kubelet_that_keeps_only_the_ca_in_kubeadms_folder_is_not_absent(tmp_path, ca):
+    files = {"etc/kubernetes/pki/ca.crt": ca.pem, "var/lib/kubelet/pods/one/etc-hosts": ""}
+    assert survey_host(tmp_path, files)["state"] == "partial"
+
+
+def survey_host(root, files):
+    return result_of(execute(shell_for(root, files), "-c", f"{BINARY} {MODULE}", stdin="{}"))
+
+
+@pytest.mark.usefixtures("node")
+@pytest.mark.parametrize(("network", "conflicts"), [("10.244.0.0/16", True), ("203.0.113.0/24", False)])
+def test_a_control_plane_reads_the_clusters_configuration(tmp_path, cluster, network, conflicts):
+    shutil.copytree(cluster.folder / "manifests", tmp_path / "manifests")
+    shutil.copy(cluster.kubeconfig, tmp_path)
+    kubelet = cluster.ca.issue("system:node:worker-1", group="system:masters")
+    (tmp_path / "kubelet.conf").write_text(pki.kubeconfig(cluster.url, cluster.ca, pki.embedded(kubelet)))
+    configuration = "kind: ClusterConfiguration\nnetworking: {podSubnet: 203.0.113.0/25}\n"
+    cluster.put(f"{SYSTEM}/configmaps", "kubeadm-config", data={"ClusterConfiguration": configuration})
+    if not cluster.api("GET", "/api/v1/namespaces/kube-flannel"):
+        cluster.put("/api/v1/namespaces", "kube-flannel")
+    settings = {"net-conf.json": json.dumps({"Network": network})}
+    cluster.put("/api/v1/namespaces/kube-flannel/configmaps", "kube-flannel-cfg", data=settings)
+    result = survey(tmp_path)
+    assert (result["lacks_endpoint"], "pod_network_conflict" in result) == (True, conflicts)
+    assert "worker-1" in [node["name"] for node in result["nodes"]]
+    assert result["bind_addresses"]["kube_controller_manager_bind_address"] == "127.0.0.3"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from support.overlay import shell_for
 from support.program import ROOT, execute
 
 WRAPPER = "kubejoin.cluster.kubespray"
@@ -143,6 +144,20 @@ def test_an_obstacle_stops_the_run_unless_it_is_accepted(checkout):
     ended = run(checkout, WRAPPER, DISCOVERY, "--limit=w1", "-e", json.dumps(variables))
     assert "local_proxy_misses: cp1 listens on 198.51.100.211" in ended.stdout
     assert "local_proxy_port:" not in ended.stdout
+    assert (ended.returncode, reports(checkout, "cluster")) == (2, {})
+
+
+def test_a_first_control_plane_that_has_kept_only_its_etcd_founds_no_second_cluster(checkout):
+    hosts = {
+        "cp1": ["var/lib/etcd/member/wal"],
+        "cp2": ["var/lib/kubelet/config.yaml", "etc/kubernetes/kubelet.conf"],
+    }
+    (checkout / "inventory/host_vars").mkdir()
+    for host, files in hosts.items():
+        shell = shell_for(checkout / host, dict.fromkeys(files, ""))
+        (checkout / f"inventory/host_vars/{host}.yml").write_text(f"ansible_shell_executable: {shell}\n")
+    ended = run(checkout, WRAPPER, DISCOVERY, "--limit=cp1", "-e", "kube_config_dir=/etc/kubernetes")
+    assert "second_cluster: cp1 is first and blank" in ended.stdout
     assert (ended.returncode, reports(checkout, "cluster")) == (2, {})
 
 

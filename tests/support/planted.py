@@ -144,6 +144,7 @@ class Host:
             **{f"join_preflight: {name}": options for name, options in tokens.items()},
             "join_preflight: operator": {**admin, "token": TOKEN, "node_name": "w2"},
             **{f"join_token_rewrite: {name}": options for name, options in tokens.items()},
+            "kube_admin_binding": admin,
             "kube_cluster_endpoint": {**admin, "endpoint": url},
             "kube_cluster_plan": {
                 **inventory,

@@ -50,6 +50,7 @@ pub enum Reason {
     NoControlPlaneEndpoint,
     UnsupportedHost,
     PortClosed,
+    MissingFile,
 }
 
 impl Reason {
@@ -113,8 +114,11 @@ impl Reason {
             Self::NoControlPlaneEndpoint => {
                 "Set kube_apiserver_endpoint or loadbalancer_apiserver, and run cluster.yml or repair.yml."
             }
+            Self::MissingFile => "Put the same file on every control plane, at that path.",
             Self::UnsupportedHost => "Change the host as the message says, or prepare it yourself.",
-            Self::PortClosed => "Open that port between the nodes, in the host's firewall and on the way to it.",
+            Self::PortClosed => {
+                "Open that port between the nodes, in the host's firewall and on the way to it."
+            }
         }
     }
 }

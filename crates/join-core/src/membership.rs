@@ -5,11 +5,12 @@ use std::net::IpAddr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::distro::{Distribution, Role};
 use crate::etcd::Member;
 use crate::health::Answer;
+use crate::kubeadm::inheritance::Inheritance;
 use crate::pki::Pin;
 use crate::selection::{CandidateReport, Trials};
 use crate::values::listed;
@@ -42,6 +43,15 @@ pub enum EtcdLayout {
     Sqlite,
 }
 
+/// What runs the etcd on a kubeadm host, which decides what `kubeadm reset` would do to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum HostEtcd {
+    StaticPod,
+    Service,
+    ServiceOnPki,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct NodeInfo {
     /// `absent`: no trace of a cluster. `partial`: a join began and did not finish. `member`: the cluster returned
@@ -69,13 +79,32 @@ pub struct NodeInfo {
     pub role: Option<Role>,
     /// Whether the Node is Ready, or on a control plane that runs no kubelet, its API server.
     pub ready: Option<bool>,
+    /// The release of its kubelet, as its Node has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubelet_version: Option<String>,
     /// The server in the kubelet's kubeconfig.
     pub server: Option<String>,
     /// Whether that server answered, verified by the host's CA.
     pub server_reachable: Option<bool>,
-    /// The pins of the host's CA.
+    /// The pins of the host's CA. An `absent` host has one if the operator put it there for kubeadm to use.
     #[serde(default)]
     pub ca_cert_hash: Vec<Pin>,
+    /// On an `absent` host, whether that CA has its key beside it.
+    #[serde(default)]
+    pub has_ca_key: bool,
+    /// Whether kubeadm has written the kubelet's configuration. Without it, Kubespray takes the host for new.
+    #[serde(default)]
+    pub kubelet_configured: bool,
+    /// With kubeadm, the etcd on this host: a `static_pod`, a `service`, or a `service_on_pki`, which keeps its
+    /// certificates in kubeadm's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_etcd: Option<HostEtcd>,
+    /// On a kubeadm control plane, the addresses of its own that the components listen on, by their variables' names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub bind_addresses: BTreeMap<String, IpAddr>,
+    /// The option `wishes`.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub wishes: Map<String, Value>,
     /// Whether a server of the host's own cluster turned its credential down, as after it has expired.
     #[serde(default)]
     pub credential_rejected: bool,
@@ -103,6 +132,18 @@ pub struct ControlPlaneInfo {
     /// On a control plane, the endpoint that the cluster has on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control_plane_endpoint: Option<CandidateReport>,
+    /// On a kubeadm control plane, whether the cluster's configuration was read and has no `controlPlaneEndpoint`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lacks_endpoint: Option<bool>,
+    /// On a kubeadm control plane, what the cluster's configuration asks of every further one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inheritance: Option<Inheritance>,
+    /// On a kubeadm control plane that finds Flannel set up for another network than the pods', what it found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod_network_conflict: Option<String>,
+    /// On a control plane whose administrator's kubeconfig works, the cluster's Nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nodes: Option<Vec<ListedNode>>,
     /// On a control plane, the release of its API server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
@@ -127,6 +168,29 @@ pub struct ControlPlaneInfo {
     pub etcd_uncertified_sources: BTreeMap<String, IpAddr>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ListedNode {
+    /// Its name.
+    pub name: String,
+    /// Whether it is labelled as a control plane.
+    pub control_plane: bool,
+    /// Its IP addresses.
+    pub addresses: Vec<IpAddr>,
+}
+
+impl ListedNode {
+    pub fn of(node: &Value) -> Self {
+        let labels = &node["metadata"]["labels"];
+        let has_role = |role| !labels[format!("node-role.kubernetes.io/{role}")].is_null();
+        let addresses = yaml::items(&node["status"]["addresses"]).iter();
+        Self {
+            name: node["metadata"]["name"].as_str().unwrap_or_default().to_owned(),
+            control_plane: ["control-plane", "master", "etcd"].into_iter().any(has_role),
+            addresses: addresses.filter_map(|entry| entry["address"].as_str()?.parse().ok()).collect(),
+        }
+    }
+}
+
 impl NodeInfo {
     pub fn with_state(self, state: State, msg: impl Into<String>) -> Self {
         Self { state, msg: msg.into(), ..self }
@@ -138,7 +202,8 @@ impl NodeInfo {
             Some(node) => {
                 let readiness = if node.ready { "Ready" } else { "not Ready" };
                 let msg = format!("{server} has its Node {name}, which is {readiness}");
-                Self { ready: Some(node.ready), ..info }.with_state(State::Member, msg)
+                let kubelet_version = node.kubelet_version.clone();
+                Self { ready: Some(node.ready), kubelet_version, ..info }.with_state(State::Member, msg)
             }
             None => info.with_state(
                 State::Orphaned,
@@ -196,6 +261,7 @@ pub struct NodeStatus {
     pub ready: bool,
     /// The kubelet's own words.
     pub message: String,
+    pub kubelet_version: Option<String>,
 }
 
 impl NodeStatus {
@@ -219,7 +285,8 @@ impl NodeStatus {
         let condition = ready_condition(node);
         let message =
             condition["message"].as_str().unwrap_or("the kubelet has reported no status").to_owned();
-        Self { ready: condition["status"] == "True", message }
+        let kubelet_version = yaml::text(&node["status"]["nodeInfo"]["kubeletVersion"]).map(str::to_owned);
+        Self { ready: condition["status"] == "True", message, kubelet_version }
     }
 
     /// Whether nothing but a missing network plugin keeps it from being Ready.

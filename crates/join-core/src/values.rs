@@ -177,6 +177,13 @@ impl std::str::FromStr for Version {
 }
 text_option!(Version);
 
+impl Version {
+    /// As `kube_version` has it: with no `v`, and with no patch number that was not given.
+    pub fn number(self) -> String {
+        format!("1.{}{}", self.minor, self.patch.map(|patch| format!(".{patch}")).unwrap_or_default())
+    }
+}
+
 impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "v1.{}.{}", self.minor, self.patch.unwrap_or(0))

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use join_core::distro::{Family, PROFILES, Profile, supervised};
+use join_core::distro::{Family, KUBEADM, PROFILES, Profile, supervised};
 use join_core::kubeadm::layout;
 use join_core::kubeconfig::Kubeconfig;
-use join_core::membership::Operation;
+use join_core::membership::{HostEtcd, Operation};
 use join_core::pki::CaBundle;
 use join_core::{Endpoint, Fault, Result};
 
@@ -25,6 +25,7 @@ pub struct NodeFiles {
     /// Where the node's own balancer listens or leads.
     pub balanced: Vec<Endpoint>,
     pub ca: Option<CaBundle>,
+    pub host_etcd: Option<HostEtcd>,
     pub unfinished: Option<Operation>,
     pub restart_pending: bool,
     pub kubeconfigs: Vec<PathBuf>,
@@ -38,7 +39,9 @@ impl NodeFiles {
         // kubeadm's folder is fixed, so any other is a copy, about which this host's own paths say nothing.
         let is_this_host = !is_kubeadm || data_dir == Path::new(profile.data_dir);
         let own_kubeconfig = files::existing([kubelet_kubeconfig.to_owned()])?;
-        let control_plane_traces = in_data_dir(profile.layout.control_plane_traces)?;
+        let is_provided = |path: &PathBuf| is_kubeadm && is_provided_ca(path, data_dir);
+        let mut control_plane_traces = in_data_dir(profile.layout.control_plane_traces)?;
+        control_plane_traces.retain(|path| !is_provided(path));
         let is_control_plane = !control_plane_traces.is_empty();
         let kubelet = own_kubeconfig.first().map(|path| KubeconfigFile::read(path)).transpose()?;
         let admin = in_data_dir(&[profile.layout.admin_kubeconfig])?.pop().filter(|_| !is_kubeadm);
@@ -46,13 +49,19 @@ impl NodeFiles {
         let ca = kubelet.as_ref().or(admin.as_ref()).map(KubeconfigFile::ca).transpose()?.flatten();
         let mark = if is_kubeadm { layout::KUBEADM_UNFINISHED_MARK } else { layout::UNFINISHED_MARK };
         let mark = files::read_if_present(&data_dir.join(mark))?;
-        let mut trace =
-            [own_kubeconfig.clone(), in_data_dir(profile.layout.node_traces)?, control_plane_traces]
-                .concat()
-                .into_iter()
-                .next();
+        let mut traces =
+            [own_kubeconfig.clone(), in_data_dir(profile.layout.node_traces)?, control_plane_traces].concat();
+        // A kubelet that something else set up may keep nothing but the CA in kubeadm's folder.
+        if !(is_this_host && files::exists(Path::new(layout::KUBELET_PODS))?) {
+            traces.retain(|path| !is_provided(path));
+        }
+        let mut trace = traces.into_iter().next();
+        let host_etcd = if is_kubeadm { host_etcd(data_dir, is_this_host)? } else { None };
         if trace.is_none() && is_this_host {
-            trace = traces_on_host(profile)?.into_iter().next();
+            // The data of an etcd that runs as a service is no work of kubeadm's.
+            let is_services = |path: &PathBuf| host_etcd.is_some() && path == Path::new(layout::ETCD_DATA);
+            trace =
+                traces_on_host(profile)?.into_iter().find(|path| !is_provided(path) && !is_services(path));
             if let Some(elsewhere) = trace.as_ref().filter(|_| !is_kubeadm) {
                 let msg =
                     format!("{} is blank, but {} shows a node", data_dir.display(), elsewhere.display());
@@ -71,6 +80,7 @@ impl NodeFiles {
             trace,
             foreign_trace,
             ca: ca.or_else(|| own_ca(profile, data_dir)).or_else(|| leftover_ca(data_dir)),
+            host_etcd,
             kubelet,
             admin,
             balanced: profile.balancer_files.iter().flat_map(|name| balanced(&data_dir.join(name))).collect(),
@@ -87,12 +97,33 @@ impl NodeFiles {
     }
 }
 
+/// kubeadm adopts a CA that it finds. It is the operator's as long as kubeadm has issued nothing with it.
+fn is_provided_ca(path: &Path, data_dir: &Path) -> bool {
+    [layout::CA_CERTIFICATE, layout::CA_KEY].iter().any(|name| path == data_dir.join(name))
+        && own_ca(&KUBEADM, data_dir).is_some()
+        && matches!(files::exists(&data_dir.join(layout::API_SERVER_CERTIFICATE)), Ok(false))
+}
+
+fn host_etcd(data_dir: &Path, is_this_host: bool) -> Result<Option<HostEtcd>> {
+    if files::exists(&data_dir.join(layout::ETCD_MANIFEST))? {
+        return Ok(Some(HostEtcd::StaticPod));
+    }
+    let mut settings = files::existing(layout::ETCD_UNITS.map(PathBuf::from))?;
+    if settings.is_empty() || !is_this_host {
+        return Ok(None);
+    }
+    for place in layout::ETCD_SETTINGS.map(PathBuf::from) {
+        settings.extend(if place.is_dir() { files::list(&place)? } else { vec![place] });
+    }
+    let pki = data_dir.join(layout::PKI).display().to_string();
+    let uses_pki = settings.iter().any(|path| files::read(path).is_ok_and(|text| text.contains(&pki)));
+    Ok(Some(if uses_pki { HostEtcd::ServiceOnPki } else { HostEtcd::Service }))
+}
+
 /// What a distribution has left on this host, at its usual paths or in the folder that its service names.
 fn traces_on_host(profile: &'static Profile) -> Result<Vec<PathBuf>> {
     let mut traces = files::existing(profile.traces.iter().map(PathBuf::from))?;
-    if let Ok(installed) = Installation::of(profile, None) {
-        traces.extend(installed.traces()?);
-    }
+    traces.extend(Installation::of(profile, None)?.traces()?);
     Ok(traces)
 }
 

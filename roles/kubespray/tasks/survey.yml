@@ -24,7 +24,8 @@
 - name: Sum the control planes up
   ansible.builtin.set_fact:
     __kubejoin_survey:
-      blank: "{{ __kubejoin_answered | selectattr('state', '==', 'absent') | map(attribute='item') | list }}"
+      # Kubespray's own test. It would run `kubeadm init` on a host that has kept only its etcd.
+      blank: "{{ __kubejoin_answered | rejectattr('kubelet_configured') | map(attribute='item') | list }}"
       joined: "{{ __kubejoin_answered | selectattr('state', 'in', ['member', 'unknown']) | map(attribute='item') | list }}"
       binds_controller_manager: "{{ __kubejoin_variables | select('contains', 'kube_controller_manager_bind_address') | list is truthy }}"
       binds_scheduler: "{{ __kubejoin_variables | select('contains', 'kube_scheduler_bind_address') | list is truthy }}"

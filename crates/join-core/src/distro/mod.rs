@@ -88,11 +88,7 @@ pub const KUBEADM: Profile = Profile {
     worker_join_port: None,
     control_plane_join_port: None,
     data_dir: "/etc/kubernetes",
-    traces: &[
-        "/var/lib/kubelet/config.yaml",
-        "/var/lib/kubelet/pki/kubelet-client-current.pem",
-        "/var/lib/etcd/member",
-    ],
+    traces: &[layout::KUBELET_CONFIG, "/var/lib/kubelet/pki/kubelet-client-current.pem", layout::ETCD_DATA],
     layout: &Layout {
         kubelet_kubeconfig: layout::KUBELET_KUBECONFIG,
         admin_kubeconfig: layout::ADMIN_KUBECONFIG,

@@ -6,13 +6,13 @@ use std::ops::RangeInclusive;
 
 use serde_json::json;
 
-use super::component::{Component, Manifest};
+use super::component::{Component, Flag, Manifest};
 use crate::endpoint::BindAddress;
 use crate::values::Version;
 use crate::{Result, yaml};
 
 /// The minor versions whose manifests are known.
-pub const KNOWN_VERSIONS: RangeInclusive<u32> = 31..=34;
+pub const KNOWN_VERSIONS: RangeInclusive<u32> = 31..=37;
 const SCHEDULER_READINESS_SINCE: u32 = 32;
 const PROBES: [&str; 3] = ["livenessProbe", "startupProbe", "readinessProbe"];
 
@@ -92,6 +92,23 @@ pub fn is_inherited(component: Component, source: &str, is_local: impl Fn(IpAddr
         .iter()
         .filter_map(|(_, text)| text.parse::<BindAddress>().ok()?.specific())
         .any(|ip| !is_local(ip)))
+}
+
+/// The API server's manifest with its own advertise address, if it has inherited one of `others`.
+/// Any other address may be meant, as that of a balancer or of NAT.
+pub fn without_inherited_advertising(source: &str, others: &[IpAddr]) -> Result<Option<String>> {
+    let manifest = Manifest::parse(source, Component::ApiServer.name())?;
+    let flag = manifest.flag("advertise-address");
+    let inherited = flag.filter(|flag| flag.value.parse().is_ok_and(|ip| others.contains(&ip)));
+    let mend =
+        |(flag, own): (Flag<'_>, IpAddr)| yaml::replace(source, &flag.place, &format!("{}{own}", flag.lead));
+    inherited.zip(Manifest::own_advertise_address(source)).map(mend).transpose()
+}
+
+/// The advertise address, with its label, for a diff.
+pub fn advertising(source: &str) -> Option<(&'static str, String)> {
+    let manifest = Manifest::parse(source, Component::ApiServer.name()).ok()?;
+    Some(("--advertise-address", manifest.flag("advertise-address")?.value.to_owned()))
 }
 
 /// `None` leaves the probes alone: under a wildcard, the API server's follow its advertise address.

@@ -7,7 +7,9 @@ use serde_json::Value;
 use crate::distro::KUBEADM;
 use crate::endpoint::BindAddress;
 use crate::health::{Check, State};
-use crate::{Endpoint, Fault, Host, Result, yaml};
+use crate::{Address, Endpoint, Fault, Host, Result, yaml};
+
+const ADVERTISE_ANNOTATION: &str = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Component {
@@ -47,7 +49,12 @@ impl Component {
         }
     }
 
-    fn configuration_key(self) -> &'static str {
+    /// The inventory variable that says where it listens.
+    pub fn bind_variable(self) -> String {
+        format!("{}_bind_address", self.name().replace('-', "_"))
+    }
+
+    pub(super) fn configuration_key(self) -> &'static str {
         match self {
             Self::ApiServer => "apiServer",
             Self::ControllerManager => "controllerManager",
@@ -73,6 +80,13 @@ pub struct Flag<'a> {
 }
 
 impl Manifest {
+    /// The address that kubeadm was given for this host's API server, whatever its flags say.
+    pub fn own_advertise_address(source: &str) -> Option<IpAddr> {
+        let documents = yaml::parse(source).ok()?;
+        let endpoint = documents[0]["metadata"]["annotations"][ADVERTISE_ANNOTATION].as_str()?;
+        endpoint.parse::<Address>().ok()?.host.ip()
+    }
+
     pub fn parse(source: &str, container_name: &str) -> Result<Self> {
         let documents = yaml::parse(source)?;
         let containers = yaml::items(&documents[0]["spec"]["containers"]);
@@ -112,13 +126,17 @@ impl Manifest {
 pub struct Listener {
     bind: Option<BindAddress>,
     advertise: Option<BindAddress>,
+    /// What kubeadm would have advertised, were it not for the shared configuration.
+    own_advertise: Option<IpAddr>,
     port: u16,
 }
 
 impl Listener {
     pub fn from_manifest(component: Component, source: &str) -> Result<Self> {
         let manifest = Manifest::parse(source, component.name())?;
-        Self::from_flags(component, |name| manifest.flag(name).map(|flag| flag.value.to_owned()))
+        let listener =
+            Self::from_flags(component, |name| manifest.flag(name).map(|flag| flag.value.to_owned()))?;
+        Ok(Self { own_advertise: Manifest::own_advertise_address(source), ..listener })
     }
 
     /// From a kubeadm configuration, v1beta3 or v1beta4, with kubeadm's own defaults.
@@ -157,14 +175,25 @@ impl Listener {
         Ok(Self {
             bind: address("bind-address")?,
             advertise: address("advertise-address")?,
+            own_advertise: None,
             port: port.map_or(component.default_port(), u16::from),
         })
+    }
+
+    /// With no flag, it listens everywhere.
+    pub fn bind_address(&self) -> BindAddress {
+        self.bind.unwrap_or(BindAddress(Ipv6Addr::UNSPECIFIED.into()))
     }
 
     /// Where to dial it from its own host. The advertise address comes before loopback because
     /// the API server's certificate names it. `::` also listens on IPv4, for hosts that lack `::1`.
     pub fn endpoint(&self, is_local: impl Fn(IpAddr) -> bool) -> Endpoint {
-        let specific = [self.bind, self.advertise].into_iter().flatten().find_map(BindAddress::specific);
+        // An inherited advertise address would lead to another host's server.
+        let advertise = match self.advertise.and_then(BindAddress::specific) {
+            Some(ip) if !is_local(ip) => self.own_advertise.or(Some(ip)),
+            advertise => advertise,
+        };
+        let specific = self.bind.and_then(BindAddress::specific).or(advertise);
         let ipv6_loopback = IpAddr::V6(Ipv6Addr::LOCALHOST);
         let use_ipv6 = self.bind.is_some_and(|bind| bind.0.is_ipv6()) && is_local(ipv6_loopback);
         Endpoint::new(
@@ -174,11 +203,19 @@ impl Listener {
     }
 }
 
-/// A flag from a ClusterConfiguration. `extraArgs` is a mapping in v1beta3 and a list in v1beta4.
+/// A flag from a ClusterConfiguration.
 pub fn extra_argument(cluster: &Value, component: Component, name: &str) -> Option<String> {
-    let arguments = &cluster[component.configuration_key()]["extraArgs"];
-    let listed = yaml::items(arguments).iter().rfind(|argument| argument["name"] == name);
-    scalar(listed.map_or(&arguments[name], |argument| &argument["value"]))
+    let arguments = extra_arguments(&cluster[component.configuration_key()]);
+    arguments.into_iter().rfind(|(flag, _)| *flag == name).map(|(_, value)| value)
+}
+
+/// The flags in one program's settings. `extraArgs` is a mapping in v1beta3 and a list in v1beta4.
+pub(super) fn extra_arguments(settings: &Value) -> Vec<(&str, String)> {
+    let arguments = &settings["extraArgs"];
+    let listed =
+        yaml::items(arguments).iter().filter_map(|entry| Some((entry["name"].as_str()?, &entry["value"])));
+    let mapped = arguments.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value));
+    listed.chain(mapped).filter_map(|(name, value)| Some((name, scalar(value)?))).collect()
 }
 
 fn scalar(value: &Value) -> Option<String> {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use ipnet::IpNet;
 use serde_json::{Value, json};
 
+use super::component::extra_arguments;
+use super::network::Subnet;
 use crate::discovery::{self, Source};
 use crate::distro::Role;
 use crate::endpoint::distinct;
@@ -14,6 +15,7 @@ use crate::values::{Version, listed, quoted_if_harmless, text_option};
 use crate::{Endpoint, Fault, FilePath, Host, Reason, Result, Secret, yaml};
 
 const KUBEADM_API: &str = "kubeadm.k8s.io/v1beta4";
+const NODE_PREFIX_FLAG: &str = "node-cidr-mask-size";
 const KINDS: [(&str, &str); 5] = [
     ("InitConfiguration", KUBEADM_API),
     ("JoinConfiguration", KUBEADM_API),
@@ -21,20 +23,6 @@ const KINDS: [(&str, &str); 5] = [
     ("KubeletConfiguration", "kubelet.config.k8s.io/v1beta1"),
     ("KubeProxyConfiguration", "kubeproxy.config.k8s.io/v1alpha1"),
 ];
-
-#[derive(Clone, Copy, Debug)]
-pub struct Subnet(IpNet);
-
-impl std::str::FromStr for Subnet {
-    type Err = Fault;
-
-    fn from_str(text: &str) -> Result<Self> {
-        text.parse()
-            .map(Self)
-            .map_err(|_| Fault::invalid_argument("expected a network such as 203.0.113.0/24"))
-    }
-}
-text_option!(Subnet);
 
 /// A container runtime's socket, as it was written. On Linux kubeadm takes no scheme but `unix`.
 #[derive(Clone, Debug)]
@@ -58,7 +46,8 @@ text_option!(CriSocket);
 pub struct Node {
     pub name: String,
     pub role: Role,
-    pub node_ip: Option<IpAddr>,
+    /// One for each IP family.
+    pub node_ips: Vec<IpAddr>,
     /// For a control plane: its bind address if that is specific, or else its node's address.
     pub api_server: Option<Endpoint>,
     /// For a control plane: the other addresses from which it reaches its peers. See [`crate::etcd::Peering`].
@@ -66,6 +55,8 @@ pub struct Node {
     pub schedulable: bool,
     pub cri_socket: Option<CriSocket>,
     pub patches_dir: Option<String>,
+    /// Whether the operator has put the cluster's CA on the host.
+    pub has_ca: bool,
 }
 
 pub struct Cluster {
@@ -75,6 +66,8 @@ pub struct Cluster {
     pub image_repository: Option<String>,
     pub pod_subnets: Vec<Subnet>,
     pub service_subnets: Vec<Subnet>,
+    /// The length of each Node's share of the pods' network, for IPv4 and for IPv6.
+    pub node_prefixes: [Option<u8>; 2],
     pub extra_names: Vec<String>,
 }
 
@@ -140,6 +133,7 @@ pub fn init(node: &Node, cluster: &Cluster, inventory: &Inventory) -> Result<Vec
         "imageRepository": cluster.image_repository,
         "controlPlaneEndpoint": endpoint.authority(),
         "apiServer": {"certSANs": certificate_names(&endpoint, cluster, inventory)},
+        "controllerManager": node_prefix_flags(cluster),
         "etcd": node.etcd_names(),
         "networking": {
             "dnsDomain": cluster.dns_domain,
@@ -163,6 +157,9 @@ pub fn join(node: &Node, secrets: &JoinSecrets<'_>) -> Vec<Value> {
     if node.role == Role::ControlPlane {
         let key = secrets.certificate_key.map(|key| key.expose().trim());
         joiner["controlPlane"] = json!({"localAPIEndpoint": node.local_endpoint(), "certificateKey": key});
+    } else if node.has_ca {
+        joiner["nodeRegistration"]["ignorePreflightErrors"] =
+            json!(["FileAvailable--etc-kubernetes-pki-ca.crt"]);
     }
     vec![joiner]
 }
@@ -229,7 +226,8 @@ impl Node {
                 "name": self.name,
                 "criSocket": self.cri_socket.as_ref().map(|socket| &socket.0),
                 "taints": (self.schedulable && self.role == Role::ControlPlane).then(|| json!([])),
-                "kubeletExtraArgs": self.node_ip.map(|ip| json!([{"name": "node-ip", "value": ip}])),
+                "kubeletExtraArgs": (!self.node_ips.is_empty())
+                    .then(|| json!([{"name": "node-ip", "value": listed(&self.node_ips).replace(' ', "")}])),
             },
             "patches": self.patches_dir.as_ref().map(|directory| json!({"directory": directory})),
         })
@@ -263,6 +261,23 @@ fn certificate_names(endpoint: &Endpoint, cluster: &Cluster, inventory: &Invento
     distinct(
         names.chain(["localhost", "127.0.0.1", "::1"].map(String::from)).chain(cluster.extra_names.clone()),
     )
+}
+
+/// The controller manager does not start if it is told the same in two ways.
+pub fn sets_node_prefix(cluster: &Value) -> bool {
+    let flags = extra_arguments(&cluster["controllerManager"]);
+    flags.iter().any(|(flag, _)| flag.starts_with(NODE_PREFIX_FLAG))
+}
+
+fn node_prefix_flags(cluster: &Cluster) -> Option<Value> {
+    let flags = cluster.pod_subnets.iter().filter_map(|subnet| {
+        let name = format!("{NODE_PREFIX_FLAG}-{}", if subnet.is_ipv6() { "ipv6" } else { "ipv4" });
+        Some(
+            json!({"name": name, "value": cluster.node_prefixes[usize::from(subnet.is_ipv6())]?.to_string()}),
+        )
+    });
+    let flags: Vec<_> = flags.collect();
+    (!flags.is_empty()).then(|| json!({"extraArgs": flags}))
 }
 
 fn refuse_overlap(cluster: &Cluster, inventory: &Inventory) -> Result<()> {

@@ -7,6 +7,7 @@ pub const CA_KEY: &str = "pki/ca.key";
 pub const API_SERVER_MANIFEST: &str = "manifests/kube-apiserver.yaml";
 pub const ETCD_MANIFEST: &str = "manifests/etcd.yaml";
 pub const ADMIN_KUBECONFIG: &str = "admin.conf";
+pub const SUPER_ADMIN_KUBECONFIG: &str = "super-admin.conf";
 pub const KUBELET_KUBECONFIG: &str = "kubelet.conf";
 pub const BOOTSTRAP_KUBECONFIG: &str = "bootstrap-kubelet.conf";
 
@@ -17,8 +18,34 @@ pub const KUBEADM_UNFINISHED_MARK: &str = "pki/kubejoin-unfinished";
 /// The roles write this before they repoint a kubelet, and remove it once that is restarted.
 pub const RESTART_MARK: &str = "kubejoin/restart-kubelet";
 
+/// What a join downloads, or the operator puts in place for kubeadm to use.
+pub const SHARED_PKI: [&str; 8] = [
+    CA_CERTIFICATE,
+    CA_KEY,
+    "pki/front-proxy-ca.crt",
+    "pki/front-proxy-ca.key",
+    "pki/etcd/ca.crt",
+    "pki/etcd/ca.key",
+    "pki/sa.key",
+    "pki/sa.pub",
+];
+pub const API_SERVER_CERTIFICATE: &str = "pki/apiserver.crt";
+
+/// These are absolute.
+pub const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
+pub const KUBELET_PODS: &str = "/var/lib/kubelet/pods";
+pub const ETCD_DATA: &str = "/var/lib/etcd/member";
+pub const ETCD_UNITS: [&str; 3] = [
+    "/etc/systemd/system/etcd.service",
+    "/lib/systemd/system/etcd.service",
+    "/usr/lib/systemd/system/etcd.service",
+];
+/// Where such a service is told of its certificates, besides its unit: by Kubespray, Debian, RHEL and etcd's manual.
+pub const ETCD_SETTINGS: [&str; 4] =
+    ["/etc/etcd.env", "/etc/default/etcd", "/etc/etcd", "/etc/systemd/system/etcd.service.d"];
+
 /// The kubeconfigs that may name the cluster's shared endpoint.
-pub const REPOINTABLE: [&str; 3] = [KUBELET_KUBECONFIG, ADMIN_KUBECONFIG, "super-admin.conf"];
+pub const REPOINTABLE: [&str; 3] = [KUBELET_KUBECONFIG, ADMIN_KUBECONFIG, SUPER_ADMIN_KUBECONFIG];
 
 /// Any of these makes the host a control plane, or the beginning of one.
 pub const CONTROL_PLANE_TRACES: [&str; 3] = [API_SERVER_MANIFEST, ETCD_MANIFEST, CA_KEY];

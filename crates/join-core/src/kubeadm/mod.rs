@@ -1,9 +1,12 @@
 //! What kubeadm puts on a host and in a cluster.
 
+pub mod admins;
 pub mod bind;
 pub mod bootstrap_token;
 pub mod component;
 pub mod configuration;
+pub mod inheritance;
 pub mod layout;
+pub mod network;
 pub mod shared_certificates;
 pub mod shared_config;

@@ -36,7 +36,7 @@ pub struct Settings {
     pub etcd_hosts: Vec<String>,
     /// The names of the flags in `kube_kubeadm_apiserver_extra_args`.
     pub apiserver_flags: Vec<String>,
-    /// The control planes that show no trace of a cluster.
+    /// The control planes that Kubespray takes for new: those with no /var/lib/kubelet/config.yaml.
     pub blank: Vec<String>,
     /// The control planes that have joined one.
     pub joined: Vec<String>,
@@ -204,7 +204,7 @@ impl<'a> Layout<'a> {
     }
 
     fn uses_ipv4(&self) -> bool {
-        self.inventory.ipv4_stack != Some(false)
+        self.inventory.uses_ipv4()
     }
 
     fn has_local_proxy(&self) -> bool {

@@ -1,14 +1,17 @@
 //! What the hosts together say about the cluster: its identity and its leader.
 
+use std::net::IpAddr;
+
 use super::etcd_review::EtcdReview;
 use super::verdict::{Action, Cause, Grounds};
 use super::{Request, Surveyed, founding};
-use crate::distro::Role;
+use crate::distro::{Family, Role};
 use crate::endpoint::distinct;
+use crate::inventory::InventoryHost;
 use crate::membership::{ControlPlaneInfo, NodeInfo, State};
 use crate::pki::{Pin, same_cluster};
 use crate::values::{Version, listed};
-use crate::{Endpoint, Result};
+use crate::{Endpoint, Host, Result};
 
 pub(super) struct Cluster<'a> {
     pub ca_cert_hash: Vec<Pin>,
@@ -55,6 +58,8 @@ impl<'a> Cluster<'a> {
         }
         Ok(match founding::choose(request, &cluster)? {
             Ok((founder, action)) => {
+                let provided = founder.info.iter().filter(|_| founder.is_blank());
+                cluster.ca_cert_hash.extend(provided.flat_map(|info| info.ca_cert_hash.clone()));
                 Self { leader: Some(founder), status: Status::Founding(action), ..cluster }
             }
             Err(obstacle) => Self { status: Status::Leaderless(obstacle), ..cluster },
@@ -83,15 +88,46 @@ impl<'a> Cluster<'a> {
         distinct(live.chain(listed.map(|(endpoint, _)| endpoint)))
     }
 
+    /// The release that the cluster runs, or that its founder gets.
+    pub fn version(&self, request: &Request<'_>) -> Option<Version> {
+        let leader = self.leader?;
+        let running = || leader.info.as_ref()?.control_plane.kubernetes_version.as_ref()?.parse().ok();
+        match self.status {
+            Status::Founding(action) if request.profile.family == Family::Kubeadm => {
+                let begun = || running().filter(|_| action == Action::ResumeInit);
+                request.wished_version(leader).or_else(begun).or(request.default_version)
+            }
+            _ => running(),
+        }
+    }
+
     /// kubeadm joins only its own minor release, and a kubelet may not be newer than the API server.
-    pub fn version_skew(&self, request: &Request<'_>) -> Option<Grounds> {
-        let running: Version = self.leaders_view()?.kubernetes_version.as_ref()?.parse().ok()?;
-        let new = request.kubernetes_version.filter(|new| new.minor != running.minor)?;
+    pub fn version_skew(&self, host: &Surveyed, request: &Request<'_>) -> Option<Grounds> {
+        let own = self.version(request)?;
+        let new = request.wished_version(host).filter(|new| new.minor != own.minor)?;
+        let runs = if matches!(self.status, Status::Running) { "runs" } else { "is founded with" };
         Some(
             Cause::VersionSkew
-                .because(format!("it would get Kubernetes {new}, and the cluster runs {running}"))
-                .with_hint(format!("Set kube_version to {running}.")),
+                .because(format!("it would get Kubernetes {new}, and the cluster {runs} {own}"))
+                .with_hint(format!("Set kube_version to {own}.")),
         )
+    }
+
+    /// Every address that is known to be a control plane's, but for those that the inventory gives this host.
+    pub fn addresses_beside(&self, host: &Surveyed, request: &'a Request<'a>) -> Vec<IpAddr> {
+        let inventory = request.inventory;
+        let of =
+            |host: &InventoryHost| host.addresses().into_iter().chain(inventory.node_ip(host).map(Host::Ip));
+        let view = self.leaders_view();
+        let members = view.iter().flat_map(|view| view.etcd_members.iter().flatten());
+        let nodes =
+            view.iter().flat_map(|view| view.nodes.iter().flatten()).filter(|node| node.control_plane);
+        let all = (inventory.control_planes.iter().flat_map(of))
+            .chain(members.flat_map(|member| &member.peer_urls).map(|url| url.host.clone()))
+            .chain(nodes.flat_map(|node| &node.addresses).copied().map(Host::Ip));
+        let shared = inventory.shared_endpoint().ok().flatten().map(|endpoint| endpoint.host);
+        let own: Vec<_> = of(request.variables_of(host)).chain(shared).collect();
+        distinct(all.filter(|address| !own.contains(address)).filter_map(|address| address.ip()))
     }
 
     /// A member that etcd on this new control plane would turn away. See [`crate::etcd::Peering`].
@@ -129,8 +165,9 @@ fn identity(request: &Request<'_>) -> Result<Vec<Pin>, Grounds> {
     let all_answered = request.control_planes().all(|host| host.info.is_some());
     let witnesses = request.hosts.iter().filter(|host| host.role == Role::ControlPlane || !all_answered);
     let mut groups: Vec<(&[Pin], Vec<&str>)> = Vec::new();
+    let has_joined = |info: &NodeInfo| !matches!(info.state, State::Foreign | State::Absent);
     for (host, info) in
-        answered(witnesses).filter(|(_, info)| info.state != State::Foreign && !info.ca_cert_hash.is_empty())
+        answered(witnesses).filter(|(_, info)| has_joined(info) && !info.ca_cert_hash.is_empty())
     {
         match groups.iter_mut().find(|(pins, _)| same_cluster(pins, &info.ca_cert_hash)) {
             Some((_, names)) => names.push(&host.name),

@@ -1,5 +1,6 @@
 //! Holds etcd's members against the inventory's hosts.
 
+use super::ownership::{self, Owner};
 use super::verdict::{Cause, Grounds};
 use super::{Request, Surveyed};
 use crate::etcd::Member;
@@ -17,15 +18,20 @@ pub(super) struct EtcdReview<'a> {
 
 struct Seat<'a> {
     member: &'a Member,
-    host: Option<&'a Surveyed>,
+    owner: Owner<'a>,
     /// Whether the operator has asked for this member, which does no work, to go.
     to_remove: bool,
+    /// Whether the operator has named it, to whatever effect.
+    requested: bool,
 }
 
 impl<'a> EtcdReview<'a> {
     pub fn new(request: &'a Request<'a>, leader: &'a NodeInfo) -> Self {
-        let seat = |member: &'a Member| {
-            let host = request.control_planes().find(|host| belongs_to(member, host, request));
+        let view = &leader.control_plane;
+        let members = view.etcd_members.as_deref().unwrap_or_default();
+        let owners = ownership::of_members(members, view.nodes.as_deref().unwrap_or_default(), request);
+        let seat = |(member, owner): (&'a Member, Owner<'a>)| {
+            let host = if let Owner::Host(host) = owner { Some(host) } else { None };
             let named = |name: &String| member.is_called(name) || host.is_some_and(|host| host.name == *name);
             let requested = request.remove_etcd_members.iter().any(named);
             // A host that could not be asked may only be rebooting, and a member's etcd may only be restarting.
@@ -36,10 +42,15 @@ impl<'a> EtcdReview<'a> {
                 Some(info) if matches!(info.state, State::Partial | State::Orphaned) => requested,
                 _ => false,
             };
-            Seat { member, host, to_remove: !member.healthy && host.map_or(requested, given_up) }
+            let may_go = match owner {
+                Owner::Host(host) => given_up(host),
+                Owner::Perhaps(_) => false,
+                Owner::Nobody => requested,
+            };
+            Seat { member, owner, to_remove: may_go && !member.healthy, requested }
         };
         Self {
-            seats: leader.control_plane.etcd_members.iter().flatten().map(seat).collect(),
+            seats: members.iter().zip(owners).map(seat).collect(),
             not_checked: leader.control_plane.etcd_not_checked.clone(),
             uses_sqlite: leader.control_plane.etcd == Some(EtcdLayout::Sqlite),
             unreadable: leader.control_plane.etcd == Some(EtcdLayout::Stacked)
@@ -57,6 +68,21 @@ impl<'a> EtcdReview<'a> {
             !self.seats.is_empty()
                 && !self.seats.iter().any(|seat| seat.member.is_called(name))
                 && !request.control_planes().any(|host| host.name == **name)
+        })
+    }
+
+    /// The members that the operator named for removal and that stay, each with the reason.
+    pub fn spared(&self) -> impl Iterator<Item = Grounds> {
+        self.seats.iter().filter(|seat| seat.requested && !seat.to_remove).map(|seat| {
+            let why = match seat.owner {
+                Owner::Host(host) | Owner::Perhaps(host) if !seat.member.healthy => {
+                    format!("{} may bring it back", host.name)
+                }
+                _ => "it is alive".to_owned(),
+            };
+            Cause::LeftAlone
+                .because(format!("etcd member {} is named in kubejoin_remove_etcd_members, and stays because {why}", seat.member.label()))
+                .with_hint("Only a member that does not answer is removed, once its host is blank or out of the inventory.")
         })
     }
 
@@ -115,7 +141,7 @@ impl<'a> EtcdReview<'a> {
 
 impl Seat<'_> {
     fn is_of(&self, host: &Surveyed) -> bool {
-        self.host.is_some_and(|own| own.name == host.name)
+        matches!(self.owner, Owner::Host(own) if own.name == host.name)
     }
 
     fn trouble(&self) -> Grounds {
@@ -126,11 +152,16 @@ impl Seat<'_> {
                 .because(format!("etcd member {label}{place} is stale: {why}"))
                 .with_hint(format!("To remove it, run again with -e kubejoin_remove_etcd_members={label}."))
         };
-        match self.host.map(|host| host.info.as_ref().map(|info| info.state)) {
-            None if !self.member.healthy => {
+        match self.owner {
+            Owner::Nobody if !self.member.healthy => {
                 stale("it does not answer and belongs to no host of the inventory")
             }
-            Some(Some(State::Absent)) if !self.member.healthy => stale("its host is blank"),
+            Owner::Host(host) if !self.member.healthy && host.is_blank() => stale("its host is blank"),
+            Owner::Perhaps(Surveyed { name, .. }) if !self.member.healthy => Cause::EtcdUnhealthy
+                .because(format!("etcd member {label}{place} does not answer, and may be that of {name}"))
+                .with_hint(format!(
+                    "Bring {name} up and have it in the run, or take it out of the inventory if it is gone for good."
+                )),
             _ => {
                 let problem = if self.member.learner { "was never promoted" } else { "does not answer" };
                 Cause::EtcdUnhealthy.because(format!("etcd member {label}{place} {problem}")).with_hint(
@@ -139,14 +170,4 @@ impl Seat<'_> {
             }
         }
     }
-}
-
-fn belongs_to(member: &Member, host: &Surveyed, request: &Request<'_>) -> bool {
-    let inventory = request.inventory;
-    let listed = request.listed(host);
-    let mut addresses = listed.map(|listed| listed.addresses()).unwrap_or_default();
-    addresses
-        .extend(listed.and_then(|listed| inventory.reached_at(listed)).map(|(endpoint, _)| endpoint.host));
-    let node_name = host.info.as_ref().and_then(|info| info.node_name.as_ref()).unwrap_or(&host.name);
-    member.name.eq_ignore_ascii_case(node_name) || addresses.iter().any(|address| member.is_at(address))
 }

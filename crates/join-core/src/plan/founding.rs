@@ -29,7 +29,13 @@ pub(super) fn choose<'a>(
     }
     let begun = interrupted.first().copied();
     Ok(match (founder, begun.map(|(_, info)| info.state), obstacle(request, None)) {
-        (Some(founder), None, None) => Ok((founder, Action::Init)),
+        (Some(founder), None, None) => match unusable_ca(founder, request) {
+            None => Ok((founder, Action::Init)),
+            Some(why) => Err(refusal(why).with_hint(format!(
+                "To use that CA, put its ca.crt and ca.key in /etc/kubernetes/pki on {}. Otherwise remove it.",
+                founder.name
+            ))),
+        },
         (Some(founder), Some(state), None) if state != State::Member => Ok((founder, Action::Reinit)),
         (Some(founder), Some(state), _) if state != State::Partial => match obstacle(request, begun) {
             None => Ok((founder, Action::ResumeInit)),
@@ -43,6 +49,16 @@ pub(super) fn choose<'a>(
             "Bring a control plane up. To found a cluster, run cluster.yml on blank hosts, with no --limit.",
         )),
     })
+}
+
+/// The founder would make a new CA, and a join would then overwrite the one that the operator provided.
+fn unusable_ca(founder: &Surveyed, request: &Request<'_>) -> Option<String> {
+    if founder.info.as_ref().is_some_and(|info| info.has_ca_key && !info.ca_cert_hash.is_empty()) {
+        return None;
+    }
+    let (host, _) = answered(request.hosts.iter())
+        .find(|(host, info)| host.is_blank() && !info.ca_cert_hash.is_empty())?;
+    Some(format!("{} has a CA, and {} lacks its key", host.name, founder.name))
 }
 
 /// Anything that suggests that a cluster exists already, or that hides whether one does.

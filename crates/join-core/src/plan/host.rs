@@ -3,31 +3,42 @@
 use std::collections::HashMap;
 
 use super::cluster::{Cluster, Status};
+use super::twins::Twins;
 use super::verdict::{Action, Cause, Grounds, Verdict};
 use super::{Request, Surveyed};
-use crate::distro::Role;
-use crate::membership::{NodeInfo, Operation, State};
+use crate::distro::{Family, Role};
+use crate::membership::{EtcdLayout, HostEtcd, NodeInfo, Operation, State};
+use crate::values::Version;
 
-/// The hosts that have or want each Node name.
-pub(super) struct NodeNames<'a>(HashMap<String, Vec<&'a str>>);
+/// What a host must have to itself: its Node's name and its address.
+pub(super) struct Claims<'a> {
+    names: HashMap<String, Vec<&'a str>>,
+    shared_addresses: HashMap<&'a str, &'a Grounds>,
+}
 
-impl<'a> NodeNames<'a> {
-    pub fn of(hosts: &'a [Surveyed]) -> Self {
-        let mut claims: HashMap<_, Vec<_>> = HashMap::new();
-        hosts.iter().for_each(|host| claims.entry(Self::name(host)).or_default().push(host.name.as_str()));
-        Self(claims)
+impl<'a> Claims<'a> {
+    pub fn of(hosts: &'a [Surveyed], twins: &'a [Twins<'a>]) -> Self {
+        let mut names: HashMap<_, Vec<_>> = HashMap::new();
+        hosts.iter().for_each(|host| names.entry(Self::name(host)).or_default().push(host.name.as_str()));
+        let misleading = twins.iter().filter(|twins| twins.misleads_joins);
+        let shared = misleading.flat_map(|twins| twins.names.iter().map(|name| (*name, &twins.grounds)));
+        Self { names, shared_addresses: shared.collect() }
     }
 
+    /// A host that joins again takes the name that it wishes for.
     fn name(host: &Surveyed) -> String {
-        let member = host.info.as_ref().filter(|info| info.state == State::Member);
-        let name = member.and_then(|info| info.node_name.as_ref()).or(host.node_name.as_ref());
-        name.unwrap_or(&host.name).trim().to_ascii_lowercase()
+        let is_member = host.info.as_ref().is_some_and(|info| info.state == State::Member);
+        if is_member { host.node_name() } else { host.wished_name() }
+    }
+
+    fn shared_address(&self, host: &Surveyed) -> Option<Grounds> {
+        self.shared_addresses.get(host.name.as_str()).map(|grounds| (*grounds).clone())
     }
 
     /// Hosts of one wave would each find the name free, and then share one Node.
     fn clash(&self, host: &Surveyed) -> Option<Grounds> {
         let name = Self::name(host);
-        let rival = self.0.get(&name)?.iter().find(|other| **other != host.name)?;
+        let rival = self.names.get(&name)?.iter().find(|other| **other != host.name)?;
         Some(
             Cause::NameTaken
                 .because(format!("{rival} has or would get the same Node name, {name}"))
@@ -36,31 +47,62 @@ impl<'a> NodeNames<'a> {
     }
 }
 
-pub(super) fn decide(
-    host: &Surveyed,
-    request: &Request<'_>,
-    cluster: &Cluster<'_>,
-    names: &NodeNames<'_>,
-) -> Verdict {
-    let (action, grounds) =
-        action(host, request, cluster, names).unwrap_or_else(|refusal| (Action::Refuse, refusal));
+/// What the decision for each host rests on.
+pub(super) struct Context<'a> {
+    pub request: &'a Request<'a>,
+    pub cluster: &'a Cluster<'a>,
+    pub claims: Claims<'a>,
+    /// Whether the cluster has a `controlPlaneEndpoint`, or gets one before the first join.
+    pub has_endpoint: bool,
+}
+
+pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
+    let Context { request, cluster, .. } = context;
+    let (action, grounds) = action(host, context).unwrap_or_else(|refusal| (Action::Refuse, refusal));
     let own_member = cluster.etcd.member_of(host).filter(|_| action == Action::Rejoin);
+    let is_kubeadm = request.profile.family == Family::Kubeadm;
+    let is_new = !matches!(action, Action::Keep | Action::Skip | Action::Refuse);
+    let version = request.wished_version(host).or_else(|| cluster.version(request));
+    // With no manifest of etcd, that phase empties /var/lib/etcd, whoever's it is.
+    let skips: &[_] =
+        if host_etcd(host) == Some(HostEtcd::StaticPod) { &[] } else { &["remove-etcd-member"] };
     Verdict {
         role: host.role,
         state: host.info.as_ref().map(|info| info.state),
         action,
         grounds,
         etcd_member: own_member.map(|member| member.id.clone()),
+        kubernetes_version: version.filter(|_| is_kubeadm && is_new).map(Version::number),
+        reset_skips: (is_kubeadm && matches!(action, Action::Rejoin | Action::Reinit)).then_some(skips),
+        as_peer: is_new.then(|| request.as_peer(host)).flatten(),
+        other_control_planes: if is_kubeadm && host.is_control_plane() {
+            cluster.addresses_beside(host, request)
+        } else {
+            Vec::new()
+        },
     }
 }
 
+fn host_etcd(host: &Surveyed) -> Option<HostEtcd> {
+    host.info.as_ref()?.host_etcd
+}
+
+/// A reset empties kubeadm's folders, and the plan knows nothing of the quorum of an etcd that is not the cluster's own.
+fn etcd_in_the_way_of_reset(host: &Surveyed, cluster: &Cluster<'_>) -> Option<Grounds> {
+    let is_external = cluster.leaders_view().is_some_and(|view| view.etcd == Some(EtcdLayout::External));
+    let harm = match host_etcd(host)? {
+        HostEtcd::ServiceOnPki => "delete the certificates of the etcd service on this host",
+        HostEtcd::StaticPod if is_external => "delete the static pod of an external etcd on this host",
+        _ => return None,
+    };
+    Some(Cause::EtcdOnHost.because(format!("it needs a reset, which would {harm}")).with_hint(
+        "Move those files out of /etc/kubernetes, or take this host out of etcd and reset it by hand.",
+    ))
+}
+
 /// An error is a refusal.
-fn action(
-    host: &Surveyed,
-    request: &Request<'_>,
-    cluster: &Cluster<'_>,
-    names: &NodeNames<'_>,
-) -> Result<(Action, Grounds), Grounds> {
+fn action(host: &Surveyed, context: &Context<'_>) -> Result<(Action, Grounds), Grounds> {
+    let Context { request, cluster, claims, .. } = context;
     if !request.includes(host) {
         return Ok((Action::Skip, Cause::NotInLimit.because("it is left out of this run")));
     }
@@ -74,6 +116,12 @@ fn action(
     match &cluster.status {
         Status::Ambiguous(conflict) => return Err(conflict.clone()),
         Status::Founding(action) if cluster.leader.is_some_and(|leader| leader.name == host.name) => {
+            let obstacle = match action {
+                Action::Init => claims.shared_address(host),
+                Action::Reinit => etcd_in_the_way_of_reset(host, cluster),
+                _ => None,
+            };
+            obstacle.map_or(Ok(()), Err)?;
             let grounds = match action {
                 Action::Init => Cause::Absent.because("no host shows a trace of a cluster"),
                 _ => Cause::Unfinished.because("its init did not finish"),
@@ -94,9 +142,12 @@ fn action(
         Status::Leaderless(obstacle) => return Err(obstacle.clone()),
         _ if action == Action::ResumeJoin => {}
         _ => {
-            let mut obstacle = names.clash(host).or_else(|| cluster.version_skew(request));
+            let mut obstacle = (claims.clash(host))
+                .or_else(|| claims.shared_address(host))
+                .or_else(|| cluster.version_skew(host, request));
             if host.role == Role::ControlPlane {
                 obstacle = obstacle
+                    .or_else(|| (!context.has_endpoint).then(no_endpoint))
                     .or_else(|| cluster.etcd.obstacle_for(host, action == Action::Rejoin))
                     .or_else(|| cluster.member_unfit_for(host, request));
             }
@@ -104,6 +155,14 @@ fn action(
         }
     }
     Ok((action, grounds))
+}
+
+fn no_endpoint() -> Grounds {
+    Cause::NoControlPlaneEndpoint
+        .because("the cluster has no controlPlaneEndpoint, so kubeadm lets no further control plane join")
+        .with_hint(
+            "Set kube_apiserver_endpoint or loadbalancer_apiserver, and run cluster.yml with no --limit.",
+        )
 }
 
 fn by_state(
@@ -158,6 +217,7 @@ fn by_state(
             "It has a control plane's files. List it as one, or take it out of etcd and reset it.",
         ));
     }
+    etcd_in_the_way_of_reset(host, cluster).map_or(Ok(()), Err)?;
     if !request.allows_reset(host) {
         return Err(broken.with_hint(format!(
             "To reset it and start over, run again with -e kubejoin_rejoin={}.",

@@ -5,8 +5,10 @@ mod endpoint;
 mod etcd_review;
 mod founding;
 mod host;
+mod notes;
+mod ownership;
+pub mod twins;
 mod verdict;
-mod warnings;
 
 use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroUsize;
@@ -15,10 +17,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::cluster::Cluster;
-pub use self::verdict::{Action, Cause, Grounds, Verdict};
+pub use self::verdict::{Action, Cause, Grounds, Note, Peer, Verdict};
 use crate::distro::{Profile, Role};
+use crate::endpoint::BindAddress;
 use crate::inventory::{Inventory, InventoryHost};
-use crate::membership::NodeInfo;
+use crate::kubeadm::inheritance::Inheritance;
+use crate::membership::{NodeInfo, State};
 use crate::pki::Pin;
 use crate::values::{Version, quoted_if_harmless};
 use crate::{Endpoint, Fault, Result};
@@ -32,6 +36,33 @@ pub struct Surveyed {
     pub failure: Option<String>,
     /// The name that its Node is to have, if that is not `name`.
     pub node_name: Option<String>,
+    /// The release that it is to get, if that is its own.
+    pub kubernetes_version: Option<Version>,
+    /// The addresses that its controller manager and scheduler are to listen on, by their variables' names.
+    pub bind_addresses: BTreeMap<String, BindAddress>,
+    /// A worker's addresses. Those of control planes are in the inventory.
+    pub addresses: InventoryHost,
+}
+
+impl Surveyed {
+    fn is_blank(&self) -> bool {
+        self.info.as_ref().is_some_and(|info| info.state == State::Absent)
+    }
+
+    /// Whether it is listed as one, or has joined as one whatever it is listed as.
+    fn is_control_plane(&self) -> bool {
+        self.role == Role::ControlPlane
+            || self.info.as_ref().is_some_and(|info| info.role == Some(Role::ControlPlane))
+    }
+
+    fn wished_name(&self) -> String {
+        self.node_name.as_ref().unwrap_or(&self.name).trim().to_ascii_lowercase()
+    }
+
+    /// The name in its certificate, if it has one.
+    fn node_name(&self) -> String {
+        self.info.as_ref().and_then(|info| info.node_name.clone()).unwrap_or_else(|| self.wished_name())
+    }
 }
 
 pub struct Request<'a> {
@@ -41,8 +72,10 @@ pub struct Request<'a> {
     /// The hosts that this run may act on. `None` means all.
     pub limit: Option<HashSet<&'a str>>,
     pub ca_cert_hash: &'a [Pin],
-    /// The release that new hosts get.
+    /// The release that new hosts get, unless they have their own. `None` follows the cluster.
     pub kubernetes_version: Option<Version>,
+    /// That of a new cluster whose founder has none.
+    pub default_version: Option<Version>,
     pub allow_init: bool,
     /// The hosts that the operator allows to be reset.
     pub rejoin: &'a [String],
@@ -86,6 +119,16 @@ pub struct Plan {
     pub shared_endpoint: Option<Endpoint>,
     /// The pins of the cluster's CA.
     pub ca_cert_hash: Vec<Pin>,
+    /// The release that the cluster runs, or that a new one gets.
+    pub kubernetes_version: Option<String>,
+    /// The control planes that the cluster has or gets, as the `peers` of `kube_port_check`.
+    pub peers: Vec<Peer>,
+    /// Whether the run may act on every host, and so on what they all share.
+    pub whole_cluster: bool,
+    /// What the configuration of a running kubeadm cluster asks of a further control plane, for `kubeadm_config`.
+    pub inheritance: Option<Inheritance>,
+    /// What stops no run but should be known, each as a `reason`, a `msg`, a `hint` and the `hosts` that it concerns.
+    pub notes: Vec<Note>,
     #[serde(skip)]
     pub warnings: Vec<String>,
 }
@@ -115,6 +158,25 @@ impl Request<'_> {
         self.inventory.control_planes.iter().find(|listed| listed.name.as_ref() == Some(&host.name))
     }
 
+    fn variables_of<'s>(&'s self, host: &'s Surveyed) -> &'s InventoryHost {
+        (host.role == Role::ControlPlane).then(|| self.listed(host)).flatten().unwrap_or(&host.addresses)
+    }
+
+    fn as_peer(&self, host: &Surveyed) -> Option<Peer> {
+        let variables = self.variables_of(host);
+        Some(Peer {
+            name: host.name.clone(),
+            address: variables.specific_bind().or(self.inventory.node_ip(variables))?,
+            role: host.role,
+            port: self.inventory.port_of(variables),
+            up: host.info.is_some(),
+        })
+    }
+
+    fn wished_version(&self, host: &Surveyed) -> Option<Version> {
+        host.kubernetes_version.or(self.kubernetes_version)
+    }
+
     fn reached_at(&self, host: &Surveyed) -> Option<Endpoint> {
         Some(self.inventory.reached_at(self.listed(host)?)?.0)
     }
@@ -138,32 +200,48 @@ impl Request<'_> {
     }
 }
 
+impl Plan {
+    /// The notes as warnings. A Node that is not Ready is none: it may have joined a moment ago.
+    pub fn note_warnings(&self) -> impl Iterator<Item = String> {
+        self.notes.iter().filter(|note| note.grounds.reason != Cause::NodeNotReady).map(Note::sentence)
+    }
+}
+
 pub fn plan(request: &Request<'_>) -> Result<Plan> {
     request.validate()?;
     let cluster = Cluster::assess(request)?;
-    let names = host::NodeNames::of(request.hosts);
-    let verdicts: Vec<_> =
-        request.hosts.iter().map(|host| (host, host::decide(host, request, &cluster, &names))).collect();
+    let endpoint = endpoint::choose(request, &cluster)?;
+    let whole_cluster = request.hosts.iter().all(|host| request.includes(host));
+    let addressed =
+        request.hosts.iter().map(|host| (host.name.as_str(), host.role, request.variables_of(host)));
+    let twins = twins::find(addressed, request.inventory);
+    let context = host::Context {
+        request,
+        cluster: &cluster,
+        claims: host::Claims::of(request.hosts, &twins),
+        has_endpoint: cluster.leaders_view().is_none_or(|view| view.lacks_endpoint != Some(true))
+            || (endpoint.ready && whole_cluster && request.allow_init),
+    };
+    let verdicts: Vec<_> = request.hosts.iter().map(|host| (host, host::decide(host, &context))).collect();
     let waves = |actions: &[Action]| {
-        let named = |role| {
-            let chosen = verdicts
-                .iter()
-                .filter(|(host, verdict)| host.role == role && actions.contains(&verdict.action));
+        let named = |control_planes| {
+            let chosen = verdicts.iter().filter(|(host, verdict)| {
+                host.is_control_plane() == control_planes && actions.contains(&verdict.action)
+            });
             chosen.map(|(host, _)| host.name.clone()).collect::<Vec<_>>()
         };
-        let (control_planes, workers) = (named(Role::ControlPlane), named(Role::Worker));
+        let (control_planes, workers) = (named(true), named(false));
         control_planes
             .chunks(1)
             .chain(workers.chunks(request.batch_size.get()))
             .map(<[String]>::to_vec)
             .collect()
     };
-    let endpoint = endpoint::choose(request, &cluster)?;
     let servers = cluster.servers(request);
     let mut warnings = Vec::from_iter(endpoint.warning);
     let etcd_troubles = cluster.etcd.troubles();
     warnings.extend(etcd_troubles.iter().map(|trouble| format!("{}. {}", trouble.msg, trouble.hint)));
-    warnings.extend(warnings::about(&verdicts, request, &cluster));
+    warnings.extend(notes::local_proxy(&verdicts, &cluster));
     let shared_endpoint = request.inventory.shared_endpoint()?;
     let joins = [Role::Worker, Role::ControlPlane].map(|role| {
         let at = |server| request.profile.join_endpoint(role, server);
@@ -186,6 +264,14 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
         candidates: shared_endpoint.iter().chain(&servers).cloned().collect(),
         shared_endpoint,
         servers,
+        notes: notes::about(&verdicts, &twins, request, &cluster),
+        kubernetes_version: cluster.version(request).map(Version::number),
+        peers: (verdicts.iter())
+            .filter(|(host, verdict)| host.role == Role::ControlPlane && verdict.action != Action::Refuse)
+            .filter_map(|(host, _)| request.as_peer(host))
+            .collect(),
+        whole_cluster,
+        inheritance: cluster.leaders_view().and_then(|view| view.inheritance.clone()),
         hosts: verdicts.into_iter().map(|(host, verdict)| (host.name.clone(), verdict)).collect(),
         ca_cert_hash: cluster.ca_cert_hash,
         warnings,

@@ -37,6 +37,10 @@ pub(super) fn flaws<'a>(subjects: &'a [Subject], inventory: &Inventory) -> Vec<(
 
 fn unreachable(subject: &Subject, inventory: &Inventory, has_peers: bool) -> Option<Fault> {
     match inventory.reached_at(&subject.host) {
+        None if inventory.uses_ipv4() && subject.host.ip6.is_some() => Some(
+            Fault::new(Reason::NoAddress, "no IPv4 address is known for this control plane")
+                .with_hint("Set `ip` for it, or set ipv4_stack to false for a cluster with IPv6 alone."),
+        ),
         None => Some(Fault::new(Reason::NoAddress, "no address is known for this control plane")),
         Some((endpoint, origin)) if has_peers && endpoint.host.is_loopback() => {
             let msg = format!("its {origin} is {}, where no other host can reach it", endpoint.host);

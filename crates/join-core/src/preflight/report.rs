@@ -5,12 +5,13 @@ use std::collections::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::results::{PlanResult, Planned, Remark, TaskResult};
+use super::results::{Grounds, PlanResult, Planned, Remark, TaskResult};
 use super::{Severity, Topic, layout, table};
 use crate::discovery::{self, Candidate, Source};
 use crate::distro::{Profile, Role};
 use crate::inventory::{Inventory, InventoryHost};
-use crate::plan::Action;
+use crate::kubeadm::configuration::founding_endpoint;
+use crate::plan::{Action, Note, twins};
 use crate::values::listed;
 use crate::{Endpoint, Fault, Reason, Result};
 
@@ -26,6 +27,9 @@ pub struct Subject {
     pub discovery: TaskResult,
     pub preflight: TaskResult,
     pub vacancy: TaskResult,
+    /// The failure of one of the checks that a run makes before it changes a host.
+    pub refusal: TaskResult,
+    pub ports: Vec<TaskResult>,
 }
 
 impl Subject {
@@ -47,6 +51,10 @@ pub struct Report {
     pub offline: bool,
     /// The verdict, in one sentence.
     pub summary: String,
+    /// The release that the cluster runs, or that a new one gets, if that is known.
+    pub kubernetes_version: Option<String>,
+    /// The endpoint that the cluster uses, or that a new one gets, if that is known.
+    pub endpoint: Option<Endpoint>,
     /// The rows of the table, in the inventory's order.
     pub hosts: Vec<Row>,
     /// The findings, gravest first. One that several hosts share is listed once.
@@ -90,6 +98,7 @@ impl Report {
         plan: Option<&PlanResult>,
         profile: &Profile,
         prefer: Source,
+        notes: Vec<Note>,
     ) -> Result<Self> {
         let control_planes = subjects.iter().filter(|subject| subject.role == Role::ControlPlane);
         let first = control_planes.clone().next().ok_or_else(|| {
@@ -100,13 +109,30 @@ impl Report {
         let inventory = Inventory { control_planes, ..first.inventory.clone() };
         let mut findings = Findings::default();
         for (flaw, names) in layout::flaws(subjects, &inventory) {
-            findings.add(&names, remark(Severity::Error, flaw));
+            if plan.is_none() && flaw.reason == Reason::NoAddress {
+                let fault =
+                    Fault::new(Reason::NotChecked, "the inventory gives this control plane no address")
+                        .with_hint("A run asks the host, and takes the address of its default route.");
+                findings.add(&names, remark(Severity::Info, fault));
+            } else {
+                findings.add(&names, remark(Severity::Error, flaw));
+            }
+        }
+        let layout_is_flawed = !findings.entries.is_empty();
+        // A plan has judged them already.
+        let addressed = subjects.iter().filter(|_| plan.is_none());
+        for twins in
+            twins::find(addressed.map(|subject| (subject.name(), subject.role, &subject.host)), &inventory)
+        {
+            let severity = if twins.misleads_joins { Severity::Error } else { Severity::Warning };
+            findings.add(&twins.names, Grounds::from(twins.grounds).remark(severity));
         }
         let review = Review {
             founder: inventory.ordered_control_planes()?[0].name.as_deref(),
             control_planes: &inventory.control_planes,
-            layout_is_flawed: !findings.entries.is_empty(),
+            layout_is_flawed,
             is_new_cluster: plan.is_some_and(|plan| plan.hosts.values().any(|planned| planned.is(&FOUNDING))),
+            is_offline: plan.is_none(),
             profile,
             prefer,
         };
@@ -123,17 +149,32 @@ impl Report {
             hosts.push(row);
             remarks.into_iter().for_each(|remark| findings.add(&[subject.name()], remark));
         }
-        plan.into_iter().flat_map(PlanResult::warnings).for_each(|remark| findings.add(&[], remark));
+        plan.into_iter().flat_map(PlanResult::warnings).for_each(|remark| findings.add::<&str>(&[], remark));
+        let planned = plan.iter().flat_map(|plan| &plan.notes);
+        planned.for_each(|note| findings.add(&note.hosts, note.grounds.remark(Severity::Warning)));
+        for note in notes {
+            findings.add(&note.hosts, Grounds::from(note.grounds).remark(Severity::Warning));
+        }
         let mut findings = findings.entries;
         findings.sort_by(|one, other| (one.severity, &one.reason).cmp(&(other.severity, &other.reason)));
         let ok = findings.iter().all(|entry| entry.severity != Severity::Error);
         let summary = summary(hosts.len(), &findings, plan.is_none());
-        Ok(Self { ok, offline: plan.is_none(), summary, hosts, findings })
+        let kubernetes_version = plan.and_then(|plan| plan.kubernetes_version.clone());
+        let endpoint = match plan {
+            Some(plan) if !review.is_new_cluster => plan.endpoint.clone(),
+            _ => founding_endpoint(&inventory).ok(),
+        };
+        Ok(Self { ok, offline: plan.is_none(), summary, kubernetes_version, endpoint, hosts, findings })
     }
 
     /// The table, the findings and the verdict.
     pub fn lines(&self) -> Vec<String> {
-        let mut lines = table::render(&self.hosts, &self.findings, self.offline);
+        let version = self.kubernetes_version.iter().map(|version| format!("Kubernetes {version}"));
+        let heading =
+            listed(version.chain(self.endpoint.iter().map(|endpoint| format!("endpoint {endpoint}"))));
+        let mut lines =
+            if heading.is_empty() { Vec::new() } else { vec![format!("Cluster: {heading}"), String::new()] };
+        lines.extend(table::render(&self.hosts, &self.findings, self.offline));
         lines.extend([String::new(), self.summary.clone()]);
         lines
     }
@@ -145,6 +186,7 @@ struct Review<'a> {
     control_planes: &'a [InventoryHost],
     layout_is_flawed: bool,
     is_new_cluster: bool,
+    is_offline: bool,
     profile: &'a Profile,
     prefer: Source,
 }
@@ -163,10 +205,14 @@ impl Review<'_> {
             _ => self.way_in(subject, &mut remarks),
         };
         remarks.extend(
-            [&subject.discovery, &subject.preflight, &subject.vacancy]
+            [&subject.refusal, &subject.discovery, &subject.preflight, &subject.vacancy]
                 .into_iter()
                 .flat_map(TaskResult::remarks),
         );
+        // A host that is cut off has every port closed, which says nothing more.
+        if remarks.iter().all(|remark| remark.severity != Severity::Error) {
+            remarks.extend(subject.ports.iter().flat_map(TaskResult::closed_ports));
+        }
         match planned {
             // A member has no join ahead of it that could fail.
             Some(planned) if planned.is(&[Action::Keep]) => {
@@ -216,7 +262,15 @@ impl Review<'_> {
             if !(self.layout_is_flawed && fault.reason == Reason::NoAddress) {
                 remarks.push(remark(Severity::Error, fault));
             }
-            (None, "no address is usable".to_owned())
+            (
+                None,
+                if self.is_offline {
+                    "the inventory names no usable address"
+                } else {
+                    "no address is usable"
+                }
+                .to_owned(),
+            )
         })
     }
 }
@@ -265,13 +319,13 @@ struct Findings {
 }
 
 impl Findings {
-    fn add(&mut self, hosts: &[&str], remark: Remark) {
+    fn add<Name: ToString>(&mut self, hosts: &[Name], remark: Remark) {
         let place = *self.places.entry(remark).or_insert_with_key(|remark| {
             let Remark { severity, reason, msg, hint } = remark.clone();
             self.entries.push(Entry { severity, reason, msg, hint, hosts: Vec::new() });
             self.entries.len() - 1
         });
-        self.entries[place].hosts.extend(hosts.iter().map(|host| (*host).to_owned()));
+        self.entries[place].hosts.extend(hosts.iter().map(Name::to_string));
     }
 }
 

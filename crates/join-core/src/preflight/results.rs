@@ -16,6 +16,17 @@ pub struct PlanResult {
     #[serde(default)]
     etcd_troubles: Vec<Grounds>,
     pub(super) leaderless: Option<Grounds>,
+    #[serde(default)]
+    pub(super) notes: Vec<Noted>,
+    pub(super) kubernetes_version: Option<String>,
+    pub(super) endpoint: Option<Endpoint>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Noted {
+    #[serde(flatten)]
+    pub grounds: Grounds,
+    pub hosts: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -31,6 +42,13 @@ pub(super) struct Grounds {
     pub reason: String,
     pub msg: String,
     pub hint: String,
+}
+
+impl From<crate::plan::Grounds> for Grounds {
+    fn from(grounds: crate::plan::Grounds) -> Self {
+        let reason = serde_json::json!(grounds.reason).as_str().unwrap_or_default().to_owned();
+        Self { reason, msg: grounds.msg, hint: grounds.hint }
+    }
 }
 
 impl Grounds {
@@ -67,6 +85,8 @@ pub struct TaskResult {
     pub(super) url: Option<Endpoint>,
     pub(super) candidates: Vec<CandidateReport>,
     findings: Vec<Found>,
+    /// Only `kube_port_check` has them.
+    closed: Vec<Closed>,
     /// Only `wait_node` has it.
     registered: Option<bool>,
 }
@@ -76,6 +96,12 @@ struct Found {
     check: Topic,
     #[serde(flatten)]
     remark: Remark,
+}
+
+#[derive(Debug, Deserialize)]
+struct Closed {
+    msg: String,
+    hint: String,
 }
 
 /// A finding from any source. Its reason may be a module's, the plan's or the action plugin's.
@@ -99,6 +125,16 @@ impl TaskResult {
 
     pub(super) fn answers_for_node_name(&self) -> bool {
         self.registered.is_some() || self.reason == Some(Reason::NameTaken.to_string())
+    }
+
+    /// The closed ports that stop no join.
+    pub(super) fn closed_ports(&self) -> impl Iterator<Item = Remark> {
+        self.closed.iter().map(|Closed { msg, hint }| Remark {
+            severity: Severity::Warning,
+            reason: Reason::PortClosed.to_string(),
+            msg: msg.clone(),
+            hint: hint.clone(),
+        })
     }
 
     /// Its errors and warnings.

@@ -21,7 +21,8 @@ fn node(role: Role) -> Node {
     Node {
         name: "no".to_owned(),
         role,
-        node_ip: Some(parsed("2001:db8::1")),
+        node_ips: vec![parsed("2001:db8::1")],
+        has_ca: false,
         api_server: Some(parsed("[2001:db8::1]:7443")),
         etcd_sources: Vec::new(),
         schedulable: false,
@@ -36,6 +37,7 @@ fn init(variables: Value, pod_subnets: &[&str], overrides: Value) -> Result<Valu
         {"name": "cp2", "ip": "198.51.100.12", "kube_apiserver_bind_address": "::"},
     ]);
     let cluster = Cluster {
+        node_prefixes: [None, None],
         version: parsed("1.34.3"),
         name: None,
         dns_domain: None,

@@ -152,3 +152,20 @@ fn leftover_consent_does_not_wipe_a_founder_that_works() {
     let run = run([("cp1", unfinished("init", live("cp1"))), ("w1", absent())]).rejoin(&["cp1"]);
     assert_eq!(run.actions(), "resume_init join");
 }
+
+#[test]
+fn a_ca_that_the_operator_provided_is_used_and_never_overwritten() {
+    let provided = |key: bool| json!({"state": "absent", "ca_cert_hash": [pin(OURS)], "has_ca_key": key});
+    for (founder, second, actions) in [
+        (provided(true), absent(), "init join"),
+        (provided(true), provided(false), "init join"),
+        (provided(true), theirs(provided(true)), "init !foreign"),
+        (provided(false), absent(), "!no_leader !no_leader"),
+        (absent(), provided(true), "!no_leader !no_leader"),
+        (live("cp1"), provided(true), "keep join"),
+        (live("cp1"), theirs(provided(true)), "keep !foreign"),
+    ] {
+        let run = run([("cp1", founder), ("cp2", second)]);
+        assert_eq!(run.actions(), actions, "{run:?}");
+    }
+}

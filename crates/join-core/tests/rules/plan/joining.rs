@@ -59,7 +59,7 @@ fn consent_resets_a_broken_worker_but_never_one_that_may_work() {
 fn a_member_keeps_its_role_with_a_warning() {
     let run = run([("cp1", live("cp1")), ("cp2", worker("member"))]);
     assert_eq!(run.actions(), "keep keep");
-    assert!(run.plan().warnings.concat().contains("cp2 is listed as a control_plane"));
+    assert!(run.warnings().contains("cp2 is listed as a control_plane"));
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn no_host_joins_under_anothers_node_name() {
 
 #[test]
 fn what_stops_no_run_is_still_said() {
-    let warnings = |run: Run| run.plan().warnings.concat();
+    let warnings = |run: Run| run.warnings();
     let dead = json!({"api_server": {"url": url("cp2"), "usable": false, "msg": "refused"}});
     let limping = run([("cp1", live("cp1")), ("cp2", with(control_plane("member"), dead))]);
     assert!(warnings(limping).contains("API server of cp2 is not ready (refused)"));
@@ -167,5 +167,75 @@ fn what_stops_no_run_is_still_said() {
 
     let healthy = run([("cp1", with_etcd("cp1", &[("cp1", "up")]))]);
     assert!(warnings(healthy.clone().remove(&["pc1"])).contains("names pc1"));
-    assert_eq!(warnings(healthy.remove(&["cp1"])), "");
+    assert_eq!(warnings(healthy), "");
+}
+
+#[test]
+fn a_control_plane_that_is_listed_as_a_worker_is_mended_alone() {
+    let misfiled = || control_plane("member");
+    let hosts = [("cp1", live("cp1")), ("w1", misfiled()), ("w2", misfiled()), ("w3", worker("member"))];
+    assert_eq!(run(hosts).plan().repair_waves, [["cp1"], ["w1"], ["w2"], ["w3"]]);
+}
+
+#[test]
+fn each_new_host_gets_its_own_release_or_else_the_clusters() {
+    let releases = |run: &Run| {
+        let plan = run.plan();
+        json!(run.hosts.iter().map(|(name, _)| &plan.hosts[*name].kubernetes_version).collect::<Vec<_>>())
+    };
+    let leader = with(live("cp1"), json!({"kubernetes_version": "v1.36.2"}));
+    let own = json!({"w2": {"version": "v1.36.1"}, "w3": {"version": "1.37.4"}});
+    let hosts = [("cp1", leader), ("w1", absent()), ("w2", absent()), ("w3", absent())];
+    let mut run = Run { version: None, own, ..run(hosts) };
+    assert_eq!(run.actions(), "keep join join !version_skew");
+    assert_eq!(releases(&run), json!([null, "1.36.2", "1.36.1", null]));
+
+    run.hosts[0].1 = absent();
+    assert_eq!(run.actions(), "init join !version_skew !version_skew");
+    assert_eq!(releases(&run), json!(["1.34.3", "1.34.3", null, null]));
+    run.own["cp1"] = json!({"version": "1.37.0"});
+    assert_eq!(releases(&run), json!(["1.37.0", "1.37.0", null, "1.37.4"]));
+}
+
+#[test]
+fn a_limit_covers_the_cluster_only_if_it_names_every_host() {
+    let run = run([("cp1", live("cp1")), ("w1", worker("member"))]);
+    assert!(run.clone().limit(&["w1", "cp1"]).plan().whole_cluster);
+    assert!(!run.limit(&["cp1", "bastion", "localhost"]).plan().whole_cluster);
+}
+
+#[test]
+fn no_control_plane_joins_a_cluster_that_has_no_endpoint_and_gets_none() {
+    let view = json!({"lacks_endpoint": true, "candidates": [report(VIP, true)]});
+    let bare = run([("cp1", with(live("cp1"), view)), ("cp2", absent()), ("w1", absent())]);
+    assert_eq!(bare.actions(), "keep !no_control_plane_endpoint join");
+    let named = Run { variables: json!({"kube_apiserver_endpoint": VIP}), ..bare };
+    assert_eq!(named.actions(), "keep join join");
+    assert_eq!(Run { allow_init: false, ..named.clone() }.actions(), "keep !no_control_plane_endpoint join");
+    assert_eq!(named.limit(&["cp2"]).actions(), "skip !no_control_plane_endpoint skip");
+}
+
+#[test]
+fn hosts_that_share_their_default_route_do_not_join_through_it() {
+    let nat = json!({"default_ipv4": "10.0.2.15"});
+    let listed = |ip| json!({"control_planes": [with(json!({"name": "cp1", "ip": ip}), nat.clone())]});
+    let own = json!({"w1": {"addresses": nat}, "w2": {"addresses": nat}});
+    let hosts = run([("cp1", absent()), ("w1", absent()), ("w2", absent())]);
+    let vagrant = Run { variables: listed(None), own, ..hosts };
+    assert_eq!(vagrant.actions(), "!duplicate_address !duplicate_address !duplicate_address");
+    assert!(vagrant.plan().hosts["w1"].grounds.hint.starts_with("Set `ip`"));
+    assert_eq!(vagrant.warnings(), "");
+
+    let only_workers = Run { variables: listed(Some(ip("cp1"))), ..vagrant };
+    assert_eq!(only_workers.actions(), "init join join");
+    assert!(only_workers.warnings().starts_with("w1, w2: with no `ip` set"));
+}
+
+#[test]
+fn a_control_plane_is_told_the_others_addresses_also_of_one_that_the_inventory_has_lost() {
+    let leader = with_etcd("cp2", &[("cp1", "up"), ("cp2", "up")]);
+    let variables = json!({"kube_apiserver_endpoint": VIP});
+    let plan = Run { variables, ..run([("cp2", leader), ("cp3", absent()), ("w1", absent())]) }.plan();
+    assert_eq!(json!(plan.hosts["cp3"].other_control_planes), json!([ip("cp2"), ip("cp1")]));
+    assert!(plan.hosts["w1"].other_control_planes.is_empty());
 }

@@ -4,7 +4,10 @@ mod distributions;
 mod etcd;
 mod founding;
 mod joining;
+mod notes;
+mod ownership;
 mod properties;
+mod resetting;
 
 use std::num::NonZeroUsize;
 
@@ -30,6 +33,9 @@ struct Run {
     allow_init: bool,
     rejoin: Vec<&'static str>,
     remove: Vec<&'static str>,
+    version: Option<&'static str>,
+    /// For some hosts, the `node_name`, `version` and worker's `addresses` that are theirs alone.
+    own: Value,
 }
 
 fn run(hosts: impl Into<Vec<(&'static str, Value)>>) -> Run {
@@ -43,6 +49,8 @@ fn run(hosts: impl Into<Vec<(&'static str, Value)>>) -> Run {
         allow_init: true,
         rejoin: vec![],
         remove: vec![],
+        version: Some("1.34.3"),
+        own: json!({}),
     }
 }
 
@@ -65,7 +73,10 @@ impl Run {
             role: if name.starts_with("cp") { Role::ControlPlane } else { Role::Worker },
             info: from_json(info.clone()),
             failure: None,
-            node_name: None,
+            node_name: from_json(self.own[name]["node_name"].clone()),
+            kubernetes_version: from_json(self.own[name]["version"].clone()),
+            bind_addresses: Default::default(),
+            addresses: from_json::<Option<_>>(self.own[name]["addresses"].clone()).unwrap_or_default(),
         };
         let hosts: Vec<_> = self.hosts.iter().map(surveyed).collect();
         let control_planes = hosts.iter().filter(|host| host.role == Role::ControlPlane);
@@ -78,7 +89,8 @@ impl Run {
             inventory: &from_json(with(json!({"control_planes": listed}), self.variables.clone())),
             limit: self.limit.as_ref().map(|names| names.iter().copied().collect()),
             ca_cert_hash: self.ca.map(|ca| parsed(&pin(ca))).as_slice(),
-            kubernetes_version: Some(parsed("1.34.3")),
+            kubernetes_version: self.version.map(parsed),
+            default_version: Some(parsed("1.34.3")),
             allow_init: self.allow_init,
             rejoin: &owned(&self.rejoin),
             remove_etcd_members: &owned(&self.remove),
@@ -88,6 +100,12 @@ impl Run {
 
     fn plan(&self) -> Plan {
         self.try_plan().unwrap()
+    }
+
+    /// All that a run warns of.
+    fn warnings(&self) -> String {
+        let plan = self.plan();
+        plan.warnings.iter().cloned().chain(plan.note_warnings()).collect()
     }
 
     /// Each host's action in the inventory's order. A refusal shows as `!` and its reason.

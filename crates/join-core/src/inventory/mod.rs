@@ -1,5 +1,7 @@
 //! The inventory variables that say where API servers are, under Kubespray's names.
 
+pub mod unread;
+
 use std::net::IpAddr;
 use std::num::NonZeroU16;
 
@@ -41,6 +43,8 @@ pub struct Inventory {
     pub first_kube_control_plane_address: Option<Address>,
     /// Set it to false to use the IPv6 variables of each host. By default true.
     pub ipv4_stack: Option<bool>,
+    /// Set it to true for IPv6 beside IPv4. Hosts go on reaching each other over IPv4.
+    pub ipv6_stack: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -165,6 +169,17 @@ impl Inventory {
         choices.into_iter().flatten().find_map(Host::ip)
     }
 
+    /// Those of its Node, one for each IP family in use.
+    pub fn node_ips(&self, host: &InventoryHost) -> Vec<IpAddr> {
+        let ipv6 = [&host.ip6, &host.default_ipv6].into_iter().flatten().find_map(Host::ip);
+        self.node_ip(host).into_iter().chain(ipv6.filter(|_| self.is_dual_stack())).collect()
+    }
+
+    /// Whether its Node's address is whichever its default route has.
+    pub fn relies_on_default_route(&self, host: &InventoryHost) -> bool {
+        if self.uses_ipv4() { host.ip.is_none() } else { host.ip6.is_none() }
+    }
+
     pub fn port_of(&self, host: &InventoryHost) -> u16 {
         host.kube_apiserver_port.map_or(self.api_port(), u16::from)
     }
@@ -173,7 +188,11 @@ impl Inventory {
         self.kube_apiserver_port.map_or(KUBEADM.api_port, u16::from)
     }
 
-    fn uses_ipv4(&self) -> bool {
+    pub fn uses_ipv4(&self) -> bool {
         self.ipv4_stack != Some(false)
+    }
+
+    pub fn is_dual_stack(&self) -> bool {
+        self.uses_ipv4() && self.ipv6_stack == Some(true)
     }
 }

@@ -1,21 +1,23 @@
+mod control_plane;
+
 use std::path::Path;
 use std::thread;
 
 use ansible_module::{Doc, Module, NoFragment, Task};
-use join_core::distro::{Distribution, Family, KUBEADM, Role, k0s};
+use join_core::distro::{Distribution, KUBEADM, Role};
 use join_core::endpoint::distinct;
 use join_core::health::{self, Check};
-use join_core::kubeadm::shared_config::SharedConfig;
-use join_core::membership::{self, EtcdLayout, NodeInfo, NodeStatus, State};
+use join_core::kubeadm::layout;
+use join_core::membership::{self, NodeInfo, NodeStatus, State};
 use join_core::pki::Pin;
-use join_core::selection::{CandidateReport, MAX_CANDIDATES, PATIENCE, Trials};
+use join_core::selection::{MAX_CANDIDATES, Trials};
 use join_core::{Address, Endpoint, Fault, FilePath, Result, Timeout};
 use join_host::installation::Installation;
 use join_host::node::NodeFiles;
-use join_host::{Client, Deadline, etcd, race, system};
+use join_host::{Client, Deadline, files, race, system};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::support::endpoints;
 
@@ -38,6 +40,10 @@ pub struct Options {
     /// The pins of the cluster that the host should belong to.
     #[serde(default)]
     ca_cert_hash: Vec<Pin>,
+    /// This host's `node_name`, `kubernetes_version` and bind addresses, for `kube_cluster_plan`. They are returned as
+    /// they are. A task sees play variables, which the plan cannot read from other hosts.
+    #[serde(default)]
+    wishes: Map<String, Value>,
     /// The limit for the whole call, in seconds.
     #[serde(default = "Timeout::of::<10>")]
     timeout: Timeout,
@@ -55,7 +61,7 @@ impl Module for KubeNodeInfo {
              of theirs that runs no kubelet is a member if the cluster accepts its administrator's certificate.",
             "The module does not fail on a state. Only `absent` permits a join without the operator's consent.",
         ],
-        examples: include_str!("examples/kube_node_info.yml"),
+        examples: include_str!("../examples/kube_node_info.yml"),
         writes: false,
     };
     type Options = Options;
@@ -65,6 +71,8 @@ impl Module for KubeNodeInfo {
     fn run(options: Options, _: NoFragment, _: &mut Task) -> anyhow::Result<NodeInfo> {
         let deadline = options.timeout.into();
         let unknown = |fault: Fault| NodeInfo::default().with_state(State::Unknown, fault.msg);
+        let wishes = options.wishes;
+        let kubelet_configured = files::exists(Path::new(layout::KUBELET_CONFIG)).unwrap_or(true);
         let port = options.distribution.map_or(&KUBEADM, Distribution::profile).api_port;
         let servers = Trials::<()>::new(endpoints(&options.servers, port))?.servers;
         let found = Installation::find(
@@ -74,7 +82,7 @@ impl Module for KubeNodeInfo {
         );
         let node = match found {
             Ok(node) => node,
-            Err(fault) => return Ok(unknown(fault)),
+            Err(fault) => return Ok(NodeInfo { wishes, kubelet_configured, ..unknown(fault) }),
         };
         let kubeconfig = options
             .kubeconfig
@@ -91,6 +99,8 @@ impl Module for KubeNodeInfo {
             distribution: Some(node.profile.distribution),
             data_dir: Some(node.data_dir.display().to_string()),
             service: node.service.name.clone(),
+            kubelet_configured,
+            wishes,
             ..NodeFiles::read(&node, &kubeconfig).map_or_else(unknown, |files| survey.judge(&files))
         })
     }
@@ -110,8 +120,15 @@ impl Survey<'_> {
             return NodeInfo::default()
                 .with_state(State::Foreign, format!("{} shows a {distribution} node", path.display()));
         }
+        let ca_cert_hash = files.ca.iter().flat_map(|ca| ca.pins.clone()).collect();
         let Some(trace) = &files.trace else {
-            let blank = NodeInfo { cluster_seen_at: self.any_api_server(), ..NodeInfo::default() };
+            let blank = NodeInfo {
+                cluster_seen_at: self.any_api_server(),
+                ca_cert_hash,
+                has_ca_key: self.node.path(layout::CA_KEY).exists(),
+                host_etcd: files.host_etcd,
+                ..NodeInfo::default()
+            };
             return blank.with_state(State::Absent, "it shows no trace of a cluster");
         };
         let kubelet = files.kubelet.as_ref();
@@ -123,7 +140,9 @@ impl Survey<'_> {
             admin_kubeconfig: files
                 .is_control_plane
                 .then(|| self.node.admin_kubeconfig().display().to_string()),
-            ca_cert_hash: files.ca.iter().flat_map(|ca| ca.pins.clone()).collect(),
+            ca_cert_hash,
+            host_etcd: files.host_etcd,
+            bind_addresses: self.bind_addresses(),
             unfinished: files.unfinished,
             restart_pending: files.restart_pending,
             kubeconfigs: files.kubeconfigs.iter().map(|path| path.display().to_string()).collect(),
@@ -196,62 +215,5 @@ impl Survey<'_> {
             })?;
             Ok(with_view(info).with_answers(&name, &trials))
         })
-    }
-
-    /// Everything is asked at once, so that dead addresses cost their wait only once.
-    fn control_plane(&self, client: &Client, own: &Endpoint) -> membership::ControlPlaneInfo {
-        let report = |server: &Endpoint, deadline| {
-            CandidateReport::of(server.clone(), Some(&client.probe(server, Check::READY, deadline)))
-        };
-        let recorded_endpoint =
-            || Some(report(&self.recorded_endpoint(client, own)?, self.deadline.within(PATIENCE)));
-        thread::scope(|scope| {
-            let api_server = scope.spawn(|| report(own, self.deadline));
-            let recorded = scope.spawn(recorded_endpoint);
-            let version = scope.spawn(|| self.read(client, own, "/version"));
-            let kube_proxy = scope.spawn(|| self.endpoint_in(SharedConfig::KubeProxy, client, own));
-            let members =
-                scope.spawn(|| self.node.etcd()?.map(|etcd| etcd.members(self.deadline)).transpose());
-            let candidates =
-                race::each(self.servers, |server| report(server, self.deadline.within(PATIENCE)));
-            let (etcd, etcd_members, etcd_not_checked) = match race::joined(members) {
-                Ok(None) if self.node.uses_sqlite() => {
-                    (EtcdLayout::Sqlite, None, Some("the cluster uses SQLite".to_owned()))
-                }
-                Ok(None) => (EtcdLayout::External, None, Some("etcd is external".to_owned())),
-                Ok(members) => (EtcdLayout::Stacked, members, None),
-                Err::<_, Fault>(fault) => (EtcdLayout::Stacked, None, Some(fault.msg)),
-            };
-            membership::ControlPlaneInfo {
-                api_server: Some(race::joined(api_server)),
-                control_plane_endpoint: race::joined(recorded),
-                kubernetes_version: race::joined(version)
-                    .and_then(|version| Some(version["gitVersion"].as_str()?.to_owned())),
-                kube_proxy_server: race::joined(kube_proxy),
-                candidates,
-                etcd: Some(etcd),
-                etcd_members,
-                etcd_not_checked,
-                etcd_uncertified_sources: etcd::uncertified_sources(&self.node.data_dir, self.servers)
-                    .unwrap_or_default(),
-            }
-        })
-    }
-
-    fn recorded_endpoint(&self, client: &Client, own: &Endpoint) -> Option<Endpoint> {
-        match self.node.profile.family {
-            Family::Kubeadm => self.endpoint_in(SharedConfig::KubeadmConfig, client, own),
-            Family::K0s => k0s::external_endpoint(&self.node.service.shared_settings()),
-            Family::Supervised => None,
-        }
-    }
-
-    fn endpoint_in(&self, config: SharedConfig, client: &Client, own: &Endpoint) -> Option<Endpoint> {
-        let is_kubeadm = self.node.profile.family == Family::Kubeadm;
-        config.endpoint(&is_kubeadm.then(|| self.read(client, own, &config.path()))??).ok()?
-    }
-
-    fn read(&self, client: &Client, own: &Endpoint, path: &str) -> Option<Value> {
-        client.get(own, path, self.deadline).ok()?.success().ok()
     }
 }

@@ -1,0 +1,160 @@
+//! What stops no run, but the operator should know.
+
+use std::collections::HashMap;
+
+use super::cluster::Cluster;
+use super::twins::Twins;
+use super::verdict::{Action, Cause, Grounds, Note, Verdict};
+use super::{Request, Surveyed, ownership};
+use crate::distro::Role;
+use crate::endpoint::BindAddress;
+use crate::kubeadm::component::Component;
+use crate::membership::{NodeInfo, State};
+use crate::values::{Version, listed};
+
+const NODES_SHOWN: usize = 10;
+
+pub(super) fn about(
+    verdicts: &[(&Surveyed, Verdict)],
+    twins: &[Twins<'_>],
+    request: &Request<'_>,
+    cluster: &Cluster<'_>,
+) -> Vec<Note> {
+    let mut notes = about_members(verdicts, request);
+    let is_refusal = |twins: &Twins<'_>| {
+        twins.misleads_joins && verdicts.iter().any(|(_, verdict)| verdict.grounds.msg == twins.grounds.msg)
+    };
+    notes.extend(
+        twins.iter().filter(|twins| !is_refusal(twins)).map(|twins| twins.grounds.clone().on(&twins.names)),
+    );
+    let strangers = cluster.etcd.strangers(request).map(|name| {
+        Cause::LeftAlone
+            .because(format!(
+                "`remove_etcd_members` names {name}, which is neither a member of etcd nor a control plane"
+            ))
+            .with_hint("Check the name, or take it out if that member is gone already.")
+    });
+    let pod_network =
+        cluster.leaders_view().and_then(|view| view.pod_network_conflict.as_ref()).map(|conflict| {
+            Cause::PodNetwork
+                .because(conflict)
+                .with_hint("Set `Network` in the manifest's net-conf.json to the pods' network.")
+        });
+    let general =
+        strangers.chain(cluster.etcd.spared()).chain(stray_nodes(request, cluster)).chain(pod_network);
+    notes.extend(general.map(|grounds| grounds.on(&[])));
+    notes
+}
+
+pub(super) fn local_proxy(verdicts: &[(&Surveyed, Verdict)], cluster: &Cluster<'_>) -> Option<String> {
+    let adds_a_worker =
+        verdicts.iter().any(|(host, verdict)| host.role == Role::Worker && verdict.action == Action::Join);
+    let server = cluster.leaders_view()?.kube_proxy_server.as_ref();
+    server.filter(|server| adds_a_worker && server.host.is_loopback()).map(|server| {
+        format!(
+            "kube-proxy reaches the API through a local proxy at {server}, which kubejoin does not install. \
+             Services fail on a new worker until it has one. On Kubespray, use kubejoin.cluster.kubespray."
+        )
+    })
+}
+
+/// What several members share is said once.
+fn about_members(verdicts: &[(&Surveyed, Verdict)], request: &Request<'_>) -> Vec<Note> {
+    let mut notes: Vec<Note> = Vec::new();
+    let mut places = HashMap::new();
+    for (host, verdict) in verdicts {
+        let is_kept = matches!(verdict.action, Action::Keep | Action::Skip);
+        let Some(info) = host.info.as_ref().filter(|info| is_kept && info.state == State::Member) else {
+            continue;
+        };
+        let looks =
+            [other_role, dead_api_server, not_ready, other_version, other_bind_addresses, unused_consent];
+        for grounds in looks.into_iter().filter_map(|look| look(host, info, request)) {
+            let place = *places.entry(grounds.msg.clone()).or_insert_with(|| {
+                notes.push(grounds.on(&[]));
+                notes.len() - 1
+            });
+            notes[place].hosts.push(host.name.clone());
+        }
+    }
+    notes
+}
+
+fn other_role(host: &Surveyed, info: &NodeInfo, _: &Request<'_>) -> Option<Grounds> {
+    let (name, listed, actual) = (&host.name, host.role, info.role?);
+    (actual != listed).then(|| {
+        Cause::SettingDiffers
+            .because(format!("{name} is listed as a {listed} but joined as a {actual}"))
+            .with_hint("It keeps that role. Move it to the other group.")
+    })
+}
+
+fn dead_api_server(host: &Surveyed, info: &NodeInfo, _: &Request<'_>) -> Option<Grounds> {
+    let own = info.control_plane.api_server.as_ref().filter(|own| own.usable == Some(false))?;
+    let msg = format!("the API server of {} is not ready ({})", host.name, own.msg.as_deref()?);
+    Some(Cause::NotReady.because(msg).with_hint("Its log says why."))
+}
+
+fn not_ready(_: &Surveyed, info: &NodeInfo, _: &Request<'_>) -> Option<Grounds> {
+    (info.ready == Some(false) && info.node_name.is_some()).then(|| {
+        Cause::NodeNotReady
+            .because("its Node is not Ready")
+            .with_hint("`kubectl describe node` says why. Without a network plugin, no Node is Ready.")
+    })
+}
+
+fn other_version(host: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Option<Grounds> {
+    let actual: Version = info.kubelet_version.as_ref()?.parse().ok()?;
+    let differs =
+        |wished: &Version| wished.minor != actual.minor || wished.patch.is_some_and(|_| *wished != actual);
+    let wished = request.wished_version(host).filter(differs)?;
+    Some(
+        Cause::VersionSkew
+            .because(format!("kube_version is {}, and its kubelet runs {}", wished.number(), actual.number()))
+            .with_hint(
+                "No run upgrades a member. Leave kube_version unset, and new hosts follow the cluster.",
+            ),
+    )
+}
+
+fn other_bind_addresses(host: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Option<Grounds> {
+    let api_server = request.variables_of(host).kube_apiserver_bind_address;
+    let api_server = api_server.map(|address| (Component::ApiServer.bind_variable(), address));
+    let differences =
+        api_server.into_iter().chain(host.bind_addresses.clone()).filter_map(|(variable, wished)| {
+            let actual = BindAddress(*info.bind_addresses.get(&variable)?);
+            let place = actual.specific().map_or("every address".to_owned(), |ip| ip.to_string());
+            (actual.specific() != wished.specific())
+                .then(|| format!("{variable} is {}, and it listens on {place}", wished.0))
+        });
+    let differences: Vec<_> = differences.collect();
+    (!differences.is_empty()).then(|| {
+        Cause::SettingDiffers.because(differences.join("; ")).with_hint(
+            "No run moves a component that works. Correct the variable, or move it with kube_bind_address.",
+        )
+    })
+}
+
+fn unused_consent(host: &Surveyed, _: &NodeInfo, request: &Request<'_>) -> Option<Grounds> {
+    request.allows_reset(host).then(|| {
+        Cause::LeftAlone
+            .because("it is named in kubejoin_rejoin, and is not reset because it is a complete member")
+            .with_hint("Take it out of that variable. To have it join anew, drain and delete its Node first.")
+    })
+}
+
+fn stray_nodes(request: &Request<'_>, cluster: &Cluster<'_>) -> Option<Grounds> {
+    let strays = ownership::stray_nodes(cluster.leaders_view()?.nodes.as_ref()?, request);
+    let more = strays.len().checked_sub(NODES_SHOWN).filter(|more| *more > 0);
+    let more = more.map(|more| format!(" and {more} more")).unwrap_or_default();
+    (!strays.is_empty()).then(|| {
+        Cause::NotInInventory
+            .because(format!(
+                "the cluster has Nodes that the inventory lacks: {}{more}",
+                listed(strays.iter().take(NODES_SHOWN))
+            ))
+            .with_hint(
+                "They are left alone. Add them to the inventory, or delete those whose machines are gone.",
+            )
+    })
+}

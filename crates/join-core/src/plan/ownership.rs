@@ -1,0 +1,117 @@
+//! Which host a Node or a member of etcd belongs to. None of the three has to bear another's name.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Request, Surveyed};
+use crate::Host;
+use crate::distro::{Family, Role, supervised};
+use crate::etcd::Member;
+use crate::membership::ListedNode;
+
+pub(super) enum Owner<'a> {
+    Host(&'a Surveyed),
+    /// It may be this host's, which has not shown otherwise.
+    Perhaps(&'a Surveyed),
+    /// Every host is known to be another machine.
+    Nobody,
+}
+
+/// The owner of each member, in order.
+pub(super) fn of_members<'a>(
+    members: &[Member],
+    nodes: &[ListedNode],
+    request: &'a Request<'a>,
+) -> Vec<Owner<'a>> {
+    let workers = Names::of(nodes.iter().filter(|node| !node.control_plane));
+    let mut claims: Vec<Vec<&Surveyed>> = members.iter().map(|_| Vec::new()).collect();
+    let mut unplaced = Vec::new();
+    for host in request.hosts.iter().filter(|host| may_hold_member(host)) {
+        let fits: Vec<u8> = members.iter().map(|member| fit(member, host, request)).collect();
+        match fits.iter().max().filter(|best| **best > 0) {
+            Some(best) => {
+                claims
+                    .iter_mut()
+                    .zip(&fits)
+                    .filter(|(_, fit)| *fit == best)
+                    .for_each(|(hosts, _)| hosts.push(host));
+            }
+            None if host.is_blank() || is_surely_a_worker(host, &workers, request) => {}
+            None => unplaced.push(host),
+        }
+    }
+    unplaced.sort_by_key(|host| !host.is_control_plane());
+    // Of two hosts that fit, the one that may still work counts.
+    let owner = |hosts: Vec<&'a Surveyed>| match hosts.into_iter().min_by_key(|host| host.is_blank()) {
+        Some(host) => Owner::Host(host),
+        None => unplaced.first().map_or(Owner::Nobody, |host| Owner::Perhaps(host)),
+    };
+    claims.into_iter().map(owner).collect()
+}
+
+/// The Nodes that belong to no host. None while a host that did not answer may own one of them.
+pub(super) fn stray_nodes<'n>(nodes: &'n [ListedNode], request: &Request<'_>) -> Vec<&'n str> {
+    let names = Names::of(nodes.iter());
+    let mut owned = HashSet::new();
+    for host in request.hosts {
+        match names.node_of(host, request) {
+            None if host.info.is_none() => return Vec::new(),
+            node => owned.extend(node),
+        }
+    }
+    nodes.iter().map(|node| node.name.as_str()).filter(|name| !owned.contains(name)).collect()
+}
+
+/// A host that is listed as a worker may have joined as a control plane, until it says otherwise.
+fn may_hold_member(host: &Surveyed) -> bool {
+    host.role == Role::ControlPlane || host.info.as_ref().is_none_or(|info| info.role != Some(Role::Worker))
+}
+
+fn is_surely_a_worker(host: &Surveyed, workers: &Names<'_>, request: &Request<'_>) -> bool {
+    match host.info.as_ref().and_then(|info| info.role) {
+        Some(role) => role == Role::Worker,
+        None if workers.node_of(host, request).is_some() => true,
+        None => {
+            host.role == Role::Worker
+                && !request.inventory.relies_on_default_route(request.variables_of(host))
+        }
+    }
+}
+
+/// A name counts for more than an address, which hosts can share through their default route.
+fn fit(member: &Member, host: &Surveyed, request: &Request<'_>) -> u8 {
+    let is_supervised = request.profile.family == Family::Supervised;
+    let node = supervised::node_of_member(&member.name).filter(|_| is_supervised);
+    let own = host.node_name();
+    let by_name =
+        [Some(member.name.as_str()), node].into_iter().flatten().any(|name| name.eq_ignore_ascii_case(&own));
+    let by_address = addresses(host, request).iter().any(|address| member.is_at(address));
+    2 * u8::from(by_name) + u8::from(by_address)
+}
+
+fn addresses(host: &Surveyed, request: &Request<'_>) -> Vec<Host> {
+    let variables = request.variables_of(host);
+    let mut addresses = variables.addresses();
+    addresses.extend(request.inventory.node_ip(variables).map(Host::Ip));
+    let own = host.info.as_ref().and_then(|info| info.control_plane.api_server.as_ref());
+    addresses.extend(own.map(|own| own.url.host.clone()).filter(|own| !own.is_loopback()));
+    addresses
+}
+
+/// Nodes by their names and addresses.
+struct Names<'n>(HashMap<String, &'n str>);
+
+impl<'n> Names<'n> {
+    fn of(nodes: impl Iterator<Item = &'n ListedNode>) -> Self {
+        let keys = |node: &'n ListedNode| {
+            let addresses = node.addresses.iter().map(ToString::to_string);
+            addresses.chain([node.name.clone()]).map(|key| (key, node.name.as_str()))
+        };
+        Self(nodes.flat_map(keys).collect())
+    }
+
+    fn node_of(&self, host: &Surveyed, request: &Request<'_>) -> Option<&'n str> {
+        let by_address =
+            || addresses(host, request).iter().find_map(|address| self.0.get(&address.to_string()));
+        self.0.get(&host.node_name()).or_else(by_address).copied()
+    }
+}

@@ -1,0 +1,47 @@
+//! Hosts with no `ip` whose default route has another host's address, as under Vagrant.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use super::verdict::{Cause, Grounds};
+use crate::distro::Role;
+use crate::inventory::{Inventory, InventoryHost};
+
+pub struct Twins<'a> {
+    pub names: Vec<&'a str>,
+    /// Whether a control plane is reached at that address, so that a join would lead to the joiner itself.
+    pub misleads_joins: bool,
+    pub grounds: Grounds,
+}
+
+pub fn find<'a>(
+    hosts: impl Iterator<Item = (&'a str, Role, &'a InventoryHost)>,
+    inventory: &Inventory,
+) -> Vec<Twins<'a>> {
+    let mut by_address: BTreeMap<IpAddr, Vec<_>> = BTreeMap::new();
+    for host in hosts {
+        if let Some(address) = inventory.node_ip(host.2).filter(|address| !address.is_loopback()) {
+            by_address.entry(address).or_default().push(host);
+        }
+    }
+    by_address.retain(|_, hosts| {
+        hosts.len() > 1 && hosts.iter().any(|host| inventory.relies_on_default_route(host.2))
+    });
+    let variable = if inventory.uses_ipv4() { "ip" } else { "ip6" };
+    let twins = by_address.into_iter().map(|(address, hosts)| Twins {
+        names: hosts.iter().map(|host| host.0).collect(),
+        misleads_joins: hosts.iter().any(|(_, role, host)| {
+            *role == Role::ControlPlane
+                && inventory.reached_at(host).is_some_and(|(at, _)| at.host.ip() == Some(address))
+        }),
+        grounds: Cause::DuplicateAddress
+            .because(format!(
+                "with no `{variable}` set, {} hosts have the default-route address {address}",
+                hosts.len()
+            ))
+            .with_hint(format!(
+                "Set `{variable}` for each host, to the address at which the others reach it."
+            )),
+    });
+    twins.collect()
+}

@@ -1,0 +1,118 @@
+//! What a control plane can tell about the cluster.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::thread;
+
+use join_core::distro::{Family, k0s};
+use join_core::health::Check;
+use join_core::kubeadm::component::{Component, Listener};
+use join_core::kubeadm::inheritance::Inheritance;
+use join_core::kubeadm::shared_config::SharedConfig;
+use join_core::kubeadm::{layout, network};
+use join_core::membership::{ControlPlaneInfo, EtcdLayout, ListedNode};
+use join_core::selection::{CandidateReport, PATIENCE};
+use join_core::{Endpoint, Fault, yaml};
+use join_host::api::Api;
+use join_host::kubeconfig::KubeconfigFile;
+use join_host::{Client, etcd, files, race, system};
+use serde_json::Value;
+
+use super::Survey;
+
+impl Survey<'_> {
+    /// Everything is asked at once, so that dead addresses cost their wait only once.
+    pub(super) fn control_plane(&self, client: &Client, own: &Endpoint) -> ControlPlaneInfo {
+        thread::scope(|scope| {
+            let api_server = scope.spawn(|| {
+                CandidateReport::of(own.clone(), Some(&client.probe(own, Check::READY, self.deadline)))
+            });
+            let configured = scope.spawn(|| self.configuration(client, own));
+            let version = scope.spawn(|| self.read(client, own, "/version"));
+            let kube_proxy = scope.spawn(|| self.shared(SharedConfig::KubeProxy, client, own));
+            let nodes = scope.spawn(|| self.as_admin(own)?.list("/api/v1/nodes", &[], ListedNode::of).ok());
+            let members =
+                scope.spawn(|| self.node.etcd()?.map(|etcd| etcd.members(self.deadline)).transpose());
+            let candidates = race::each(self.servers, |server| self.report(client, server));
+            let (etcd, etcd_members, etcd_not_checked) = match race::joined(members) {
+                Ok(None) if self.node.uses_sqlite() => {
+                    (EtcdLayout::Sqlite, None, Some("the cluster uses SQLite".to_owned()))
+                }
+                Ok(None) => (EtcdLayout::External, None, Some("etcd is external".to_owned())),
+                Ok(members) => (EtcdLayout::Stacked, members, None),
+                Err::<_, Fault>(fault) => (EtcdLayout::Stacked, None, Some(fault.msg)),
+            };
+            ControlPlaneInfo {
+                api_server: Some(race::joined(api_server)),
+                kubernetes_version: race::joined(version)
+                    .and_then(|version| Some(version["gitVersion"].as_str()?.to_owned())),
+                kube_proxy_server: race::joined(kube_proxy)
+                    .and_then(|config_map| SharedConfig::KubeProxy.endpoint(&config_map).ok()?),
+                nodes: race::joined(nodes),
+                candidates,
+                etcd: Some(etcd),
+                etcd_members,
+                etcd_not_checked,
+                etcd_uncertified_sources: etcd::uncertified_sources(&self.node.data_dir, self.servers)
+                    .unwrap_or_default(),
+                ..race::joined(configured).unwrap_or_default()
+            }
+        })
+    }
+
+    /// Those of another host are left out, since a run mends them.
+    pub(super) fn bind_addresses(&self) -> BTreeMap<String, IpAddr> {
+        let of = |component: Component| {
+            let manifest = self.node.path(layout::MANIFESTS).join(component.manifest_file());
+            let listener =
+                files::parse(&manifest, |source| Listener::from_manifest(component, source)).ok()?;
+            let address = listener.bind_address();
+            address.specific().is_none_or(system::is_local).then(|| (component.bind_variable(), address.0))
+        };
+        Component::ALL.into_iter().filter_map(of).collect()
+    }
+
+    /// The part of the answer that comes from the cluster's own configuration.
+    fn configuration(&self, client: &Client, own: &Endpoint) -> Option<ControlPlaneInfo> {
+        let recorded = |endpoint: Option<Endpoint>| ControlPlaneInfo {
+            control_plane_endpoint: endpoint.map(|endpoint| self.report(client, &endpoint)),
+            ..ControlPlaneInfo::default()
+        };
+        if self.node.profile.family == Family::K0s {
+            return Some(recorded(k0s::external_endpoint(&self.node.service.shared_settings())));
+        }
+        let config = SharedConfig::KubeadmConfig;
+        let config_map = self.shared(config, client, own)?;
+        let cluster = &yaml::parse(config.document(&config_map).ok()?).ok()?[0];
+        let endpoint = config.endpoint(&config_map).ok()?;
+        let lacks_endpoint = Some(endpoint.is_none());
+        let recorded = recorded(endpoint);
+        let flannel = self.as_admin(own).and_then(|api| api.get(network::FLANNEL_CONFIG).ok()?);
+        Some(ControlPlaneInfo {
+            lacks_endpoint,
+            inheritance: Some(Inheritance::of(cluster, |path| files::read(path).ok())),
+            pod_network_conflict: flannel.and_then(|flannel| network::flannel_conflict(cluster, &flannel)),
+            ..recorded
+        })
+    }
+
+    fn report(&self, client: &Client, server: &Endpoint) -> CandidateReport {
+        let outcome = client.probe(server, Check::READY, self.deadline.within(PATIENCE));
+        CandidateReport::of(server.clone(), Some(&outcome))
+    }
+
+    /// A kubelet may read no Node but its own.
+    fn as_admin(&self, own: &Endpoint) -> Option<Api> {
+        let admin = KubeconfigFile::read(&self.node.admin_kubeconfig()).ok()?;
+        let (client, ca) = (admin.client().ok()?, admin.required_ca().ok()?);
+        Some(Api { client, server: own.clone(), ca, deadline: self.deadline })
+    }
+
+    fn shared(&self, config: SharedConfig, client: &Client, own: &Endpoint) -> Option<Value> {
+        (self.node.profile.family == Family::Kubeadm).then(|| self.read(client, own, &config.path()))?
+    }
+
+    fn read(&self, client: &Client, own: &Endpoint, path: &str) -> Option<Value> {
+        client.get(own, path, self.deadline).ok()?.success().ok()
+    }
+}
