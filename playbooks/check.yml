@@ -1,11 +1,11 @@
 ---
 - name: Say what a run would do, and change nothing
-  # Only groups that exist, since Ansible warns of the others. Inventory variables do not show here, so
+  # Only groups that have hosts, since Ansible warns of the others. Inventory variables do not show here, so
   # k3s-ansible's two groups come in through their parent. With none, the role fails on localhost and says why.
   hosts: >-
     {{ [kubejoin_control_plane_group | default('kube_control_plane'), kubejoin_worker_group | default('kube_node'),
-        'kube-master', 'kube-node'] | select('in', groups) | list
-       or ('k3s_cluster' if 'k3s_cluster' in groups else 'localhost') }}
+        'kube-master', 'kube-node'] | select('in', groups | dict2items | selectattr('value') | map(attribute='key') | list) | list
+       or ('k3s_cluster' if groups.get('k3s_cluster') else 'localhost') }}
   become: true
   gather_facts: false
   strategy: ansible.builtin.linear

@@ -4,12 +4,20 @@
   ansible.builtin.import_role:
     name: kubejoin.cluster.cluster
     tasks_from: addresses.yml
+  vars:
+    __kubejoin_only_reports: true
   when: not kubejoin_check_offline | bool
 
 - name: Ask every host, and plan
   ansible.builtin.import_role:
     name: kubejoin.cluster.cluster
     tasks_from: survey.yml
+  vars:
+    __kubejoin_only_reports: true
+  when: not kubejoin_check_offline | bool
+
+- name: Check the new hosts as a run would
+  ansible.builtin.include_tasks: judge.yml
   when: not kubejoin_check_offline | bool
 
 - name: Try the way into the running cluster

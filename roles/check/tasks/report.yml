@@ -5,6 +5,7 @@
     worker_group: "{{ kubejoin_worker_group }}"
     distribution: "{{ kubejoin_distribution }}"
     prefer: "{{ __kubejoin_check_prefer }}"
+    variables: true
     plan: "{{ omit if kubejoin_check_offline | bool else kubejoin_plan }}"
   register: kubejoin_check
 

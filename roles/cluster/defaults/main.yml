@@ -4,7 +4,6 @@ kubejoin_distribution: kubeadm
 kubejoin_control_plane_group: "{{ 'kube-master' if 'kube-master' in groups and 'kube_control_plane' not in groups else 'kube_control_plane' }}"
 kubejoin_worker_group: "{{ 'kube-node' if 'kube-node' in groups and 'kube_node' not in groups else 'kube_node' }}"
 
-kube_version: 1.34.3
 bin_dir: /usr/local/bin
 cluster_name: cluster.local
 dns_domain: "{{ cluster_name }}"

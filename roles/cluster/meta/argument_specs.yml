@@ -29,9 +29,10 @@ argument_specs:
         description: The workers' group. By default C(kube_node), or else C(kube-node).
         type: str
       kube_version:
-        description: The Kubernetes release of a new cluster, and of new hosts, where it must be the cluster's minor release. Members are not upgraded.
+        description:
+          - The Kubernetes release of a new cluster, and of new hosts, where it must be the cluster's minor release. Members are not upgraded.
+          - By default the running cluster's, and 1.34.3 for a new one.
         type: str
-        default: 1.34.3
       bin_dir:
         description: The folder of the Kubernetes programs on the hosts.
         type: str
@@ -52,13 +53,19 @@ argument_specs:
         type: str
         default: 10.233.0.0/18
       kube_pods_subnet_ipv6:
-        description: A new cluster's pod network when C(ipv4_stack) is false. Each node gets a /64 of it.
+        description: A new cluster's pod network when C(ipv6_stack) is true or C(ipv4_stack) is false.
         type: str
         default: fd85:ee78:d8a6:8700::/56
       kube_service_addresses_ipv6:
-        description: A new cluster's Service network when C(ipv4_stack) is false.
+        description: A new cluster's Service network in the same cases.
         type: str
         default: fd85:ee78:d8a6:8607::1000/116
+      kube_network_node_prefix:
+        description: The prefix length of each node's share of a new cluster's IPv4 pod network. By default 24.
+        type: int
+      kube_network_node_prefix_ipv6:
+        description: The same for IPv6. By default 64.
+        type: int
       kube_image_repo:
         description: Where a new cluster's images come from. By default kubeadm's own repository.
         type: str
@@ -104,7 +111,7 @@ argument_specs:
         choices: [load_balancer, control_plane]
         default: load_balancer
       kubejoin_network_manifest:
-        description: A network plugin's manifest, as a file on the controller or a URL. It is applied where it differs from the cluster.
+        description: A network plugin's manifest, as a file on the controller or a URL. It is applied, server-side, where it differs from the cluster.
         type: str
         default: ""
       kubejoin_kubeconfig:

@@ -1,7 +1,9 @@
 ---
 - name: Install the network plugin
   ansible.builtin.include_tasks: network.yml
-  when: kubejoin_network_manifest is truthy and kubejoin_mode == 'cluster' and inventory_hostname == __kubejoin_leader
+  when:
+    - kubejoin_network_manifest is truthy and kubejoin_mode == 'cluster'
+    - inventory_hostname == __kubejoin_leader and not __kubejoin_founds
 
 - name: Wait until the new Nodes are Ready
   kubejoin.cluster.wait_node:

@@ -16,9 +16,8 @@
     __kubejoin_first_plan: "{{ kubejoin_plan }}"
   run_once: true
 
-- name: Get the new hosts ready
-  ansible.builtin.include_tasks: "{{ __kubejoin_steps }}/prepare.yml"
-  when: __kubejoin_founds or __kubejoin_joins
+- name: Check the new hosts before any is changed
+  ansible.builtin.import_tasks: judge.yml
 
 - name: Found the cluster
   ansible.builtin.include_tasks: "{{ __kubejoin_steps }}/init.yml"
@@ -28,6 +27,10 @@
   ansible.builtin.fail:
     msg: Left as it was, because {{ __kubejoin_leader }} failed to found the cluster.
   when: __kubejoin_is_new_cluster and __kubejoin_leader not in ansible_play_hosts
+
+- name: Get the joining hosts ready
+  ansible.builtin.include_tasks: "{{ __kubejoin_steps }}/prepare.yml"
+  when: __kubejoin_joins
 
 - name: Clear the way for joins
   ansible.builtin.include_tasks: "{{ __kubejoin_steps }}/clear_way.yml"
@@ -40,8 +43,16 @@
     loop_var: __kubejoin_wave
   when: kubejoin_mode != 'repair' and not (ansible_check_mode and __kubejoin_is_new_cluster)
 
+# Before the hosts are asked again, so that a plugin which does not fit the cluster is named.
+- name: Install a new cluster's network plugin
+  ansible.builtin.include_tasks: network.yml
+  when: __kubejoin_founds and __kubejoin_is_kubeadm and kubejoin_network_manifest is truthy and not ansible_check_mode
+
 - name: Ask again, now that hosts have joined
   ansible.builtin.include_tasks: survey.yml
+  vars:
+    # The operator's consent has been used.
+    __kubejoin_asks_again: true
   when:
     - __kubejoin_is_new_cluster or (__kubejoin_first_plan.join_waves is truthy and kubejoin_mode != 'repair')
     - not ansible_check_mode

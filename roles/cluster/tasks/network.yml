@@ -6,6 +6,8 @@
   vars:
     __kubejoin_is_url: "{{ kubejoin_network_manifest is url(['http', 'https']) }}"
     __kubejoin_manifest: "{{ kubejoin_network_manifest if __kubejoin_is_url else __kubejoin_state_dir ~ '/network/manifest.yaml' }}"
+    # Applied on the client, an object is copied into an annotation, which is too small for some plugins' CRDs.
+    __kubejoin_apply_flags: [--server-side, --force-conflicts, --filename, "{{ __kubejoin_manifest }}"]
   block:
     - name: Create a private folder for it
       ansible.builtin.file:
@@ -25,7 +27,7 @@
     # It fails on kinds that the manifest has yet to define. Applying it then shows any real error.
     - name: Compare it with the cluster
       ansible.builtin.command:
-        argv: [kubectl, diff, --filename, "{{ __kubejoin_manifest }}"]
+        argv: "{{ ['kubectl', 'diff'] + __kubejoin_apply_flags }}"
       register: __kubejoin_manifest_diff
       check_mode: false
       changed_when: ansible_check_mode and __kubejoin_manifest_diff.rc != 0
@@ -34,6 +36,11 @@
 
     - name: Apply it
       ansible.builtin.command:
-        argv: [kubectl, apply, --filename, "{{ __kubejoin_manifest }}"]
+        argv: "{{ ['kubectl', 'apply'] + __kubejoin_apply_flags }}"
       when: __kubejoin_manifest_diff.rc != 0
       changed_when: true
+      register: __kubejoin_applied
+      # An object can come before the API serves the kind that the same manifest defines.
+      until: "'no matches for kind' not in __kubejoin_applied.stderr | default('')"
+      retries: 3
+      delay: 1

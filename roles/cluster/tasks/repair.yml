@@ -47,6 +47,8 @@
     timeout: "{{ kubejoin_wait_timeout | int * (1 + kubejoin_plan.repair_waves | length) }}"
   when:
     - kubejoin_plan.endpoint_ready and __kubejoin_tends_cluster
+    # A host whose repair failed may not reach the new endpoint.
+    - kubejoin_plan.repair_waves | flatten | difference(ansible_play_hosts) is falsy
     # kube-proxy looks healthy on an endpoint that its host cannot reach. The restart stays due for a later run.
     - ansible_play_hosts | map('extract', hostvars, '__kubejoin_is_pinned') | select | list is falsy
   delegate_to: "{{ __kubejoin_leader }}"

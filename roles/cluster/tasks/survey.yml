@@ -10,6 +10,13 @@
   block:
     - name: Ask each host whether it is a member
       kubejoin.cluster.kube_node_info:
+        wishes:
+          node_name: "{{ kube_override_hostname | default('') }}"
+          kubernetes_version: "{{ kube_version | default('') if __kubejoin_installs else '' }}"
+          kube_controller_manager_bind_address: "{{ kube_controller_manager_bind_address | default('') if __kubejoin_is_control_plane else '' }}"
+          kube_scheduler_bind_address: "{{ kube_scheduler_bind_address | default('') if __kubejoin_is_control_plane else '' }}"
+      vars:
+        __kubejoin_is_control_plane: "{{ inventory_hostname in __kubejoin_control_planes }}"
       register: kubejoin_node_info
       ignore_errors: true
 
@@ -37,11 +44,12 @@
     distribution: "{{ kubejoin_distribution }}"
     control_plane_group: "{{ kubejoin_control_plane_group }}"
     worker_group: "{{ kubejoin_worker_group }}"
-    kubernetes_version: "{{ kube_version if __kubejoin_is_kubeadm and kubejoin_prepare | bool else omit }}"
+    default_version: "{{ __kubejoin_default_version if __kubejoin_installs else omit }}"
     allow_init: "{{ kubejoin_mode == 'cluster' }}"
     ca_cert_hash: "{{ kubejoin_ca_cert_hash }}"
-    rejoin: "{{ [] if kubejoin_mode == 'repair' else kubejoin_rejoin }}"
-    remove_etcd_members: "{{ kubejoin_remove_etcd_members }}"
+    rejoin: "{{ [] if kubejoin_mode == 'repair' or __kubejoin_asks_again is defined else kubejoin_rejoin }}"
+    remove_etcd_members: "{{ [] if __kubejoin_asks_again is defined else kubejoin_remove_etcd_members }}"
     batch_size: "{{ kubejoin_batch_size }}"
+    warn: "{{ __kubejoin_only_reports is undefined }}"
   register: kubejoin_plan
   run_once: true

@@ -1,4 +1,7 @@
 ---
+- name: Get the first control plane ready
+  ansible.builtin.import_tasks: prepare.yml
+
 - name: Start over
   ansible.builtin.include_tasks: reset.yml
   when: __kubejoin_action == 'reinit' and not ansible_check_mode

@@ -1,40 +1,13 @@
 ---
-- name: Check this host's name and address before anything is installed
-  ansible.builtin.import_tasks: configure.yml
-  vars:
-    __kubejoin_operation: check
+- name: Install the program
+  when: __kubejoin_copies_program
+  block:
+    - name: Copy it from the controller
+      ansible.builtin.include_role:
+        name: kubejoin.cluster.prepare
+        tasks_from: copy_binary
+      vars:
+        __kubejoin_binary: "{{ kubejoin_distribution }}"
 
-# The survey looked where the host's unit and configuration point.
-- name: Refuse a data folder that holds a node
-  kubejoin.cluster.kube_node_info:
-    distribution: "{{ kubejoin_distribution }}"
-    data_dir: "{{ __kubejoin_node.data_dir }}"
-    timeout: "{{ kubejoin_probe_timeout }}"
-  register: __kubejoin_folder
-  when: __kubejoin_action in ['init', 'join'] and __kubejoin_node.data_dir != kubejoin_node_info.data_dir
-  failed_when: __kubejoin_folder.state | default('') != 'absent'
-
-- name: Copy the program from the controller
-  ansible.builtin.include_role:
-    name: kubejoin.cluster.prepare
-    tasks_from: copy_binary
-  when: kubejoin_prepare | bool and kubejoin_binaries_dir | default('') is truthy
-  vars:
-    __kubejoin_binary: "{{ kubejoin_distribution }}"
-
-- name: Find the program
-  ansible.builtin.command:
-    argv: [sh, -c, 'command -v "$0"', "{{ kubejoin_distribution }}"]
-  environment:
-    PATH: "{{ __kubejoin_path }}:/opt/rke2/bin"
-  register: __kubejoin_program
-  changed_when: false
-  failed_when: false
-  check_mode: false
-
-- name: Refuse a host that lacks it
-  ansible.builtin.fail:
-    msg: >-
-      {{ kubejoin_distribution }} is neither in {{ bin_dir }} nor on the usual PATH. Install it without starting it,
-      or set kubejoin_binaries_dir to a folder on the controller that holds it.
-  when: __kubejoin_program.rc != 0 and not (ansible_check_mode and kubejoin_binaries_dir | default('') is truthy)
+    - name: Look for it again
+      ansible.builtin.include_tasks: find_program.yml

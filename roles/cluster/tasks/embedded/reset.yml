@@ -10,7 +10,7 @@
   when: __kubejoin_member is truthy
   delegate_to: "{{ __kubejoin_leader }}"
   vars:
-    __kubejoin_member: "{{ __kubejoin_first_plan.hosts[inventory_hostname].etcd_member }}"
+    __kubejoin_member: "{{ __kubejoin_planned.etcd_member }}"
 
 - name: Stop the service
   ansible.builtin.systemd_service:

@@ -11,15 +11,24 @@
     local_addresses: >-
       {{ [kube_controller_manager_bind_address | default(''), kube_scheduler_bind_address | default('')]
          if __kubejoin_role == 'control_plane' else [] }}
-    cri_socket: "{{ cri_socket | default(omit) }}"
+    cri_socket: "{{ __kubejoin_cri_socket }}"
     patches_dir: "{{ kubeadm_patches_dir }}"
     overrides: "{{ kubejoin_kubeadm_overrides }}"
-    kubernetes_version: "{{ kube_version if kubejoin_prepare | bool else omit }}"
+    check_inheritance: true
+    # A new cluster has no configuration to read yet, so its founder tells.
+    inheritance: >-
+      {{ __kubejoin_first_plan.inheritance or
+         (hostvars[__kubejoin_leader].__kubejoin_node.inheritance | default(none) if __kubejoin_joins else none) }}
+    kubernetes_version: "{{ __kubejoin_prepare_version if kubejoin_prepare | bool else omit }}"
     cluster_name: "{{ cluster_name }}"
     dns_domain: "{{ dns_domain }}"
     image_repository: "{{ kube_image_repo | default(omit) }}"
-    pod_subnet: "{{ kube_pods_subnet if ipv4_stack | default(true) | bool else kube_pods_subnet_ipv6 }}"
-    service_subnet: "{{ kube_service_addresses if ipv4_stack | default(true) | bool else kube_service_addresses_ipv6 }}"
+    pod_subnet: "{{ kube_pods_subnet }}"
+    pod_subnet_ipv6: "{{ kube_pods_subnet_ipv6 }}"
+    service_subnet: "{{ kube_service_addresses }}"
+    service_subnet_ipv6: "{{ kube_service_addresses_ipv6 }}"
+    node_prefix: "{{ kube_network_node_prefix | default(omit) }}"
+    node_prefix_ipv6: "{{ kube_network_node_prefix_ipv6 | default(omit) }}"
     cert_sans: "{{ supplementary_addresses_in_ssl_keys }}"
     server: "{{ __kubejoin_file.server | default(omit) }}"
     ca_cert: "{{ __kubejoin_file.credentials.ca_cert | default(omit) }}"

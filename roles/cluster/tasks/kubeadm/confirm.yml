@@ -16,5 +16,5 @@
 
 - name: Note that the host is a complete member
   ansible.builtin.command:
-    argv: [rm, -f, /etc/kubernetes/bootstrap-kubelet.conf, "{{ __kubejoin_unfinished_mark }}"]
+    argv: [rm, -rf, /etc/kubernetes/bootstrap-kubelet.conf, "{{ __kubejoin_kept_dir }}", "{{ __kubejoin_unfinished_mark }}"]
   changed_when: true

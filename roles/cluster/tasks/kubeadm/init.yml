@@ -1,4 +1,7 @@
 ---
+- name: Get the first control plane ready
+  ansible.builtin.import_tasks: prepare.yml
+
 - name: Configure the new cluster
   ansible.builtin.import_tasks: configure.yml
   vars:
@@ -20,6 +23,13 @@
       ansible.builtin.include_tasks: reset.yml
       when: __kubejoin_action == 'reinit'
 
+    - name: Keep a copy of the operator's CA, in case this init has to start over
+      ansible.builtin.command:
+        argv: [sh, -s, --, save, "{{ __kubejoin_kept_dir }}", /etc/kubernetes/pki]
+        stdin: "{{ lookup('ansible.builtin.file', 'keep.sh') }}"
+      when: kubejoin_node_info.has_ca_key
+      changed_when: true
+
     # `kubeadm init phase preflight` would insist on the images of add-ons that are skipped.
     # The note is renamed into place, since an empty one would stand for a join.
     - name: Run kubeadm's preflight checks, then note that an init is under way
@@ -36,9 +46,18 @@
         argv: "{{ __kubejoin_init + [(['preflight'] + __kubejoin_cluster_phases + __kubejoin_unused_phases) | join(',')] }}"
       changed_when: true
 
-    - name: Wait for its components, and for the endpoint to lead to it
+    - name: Wait for its components
       kubejoin.cluster.wait_apiserver:
         components: true
+        kubeconfig: /etc/kubernetes/super-admin.conf
+        timeout: "{{ kubejoin_wait_timeout }}"
+
+    - name: Give admin.conf its rights, without which kube-vip cannot raise the endpoint
+      kubejoin.cluster.kube_admin_binding:
+      when: kubejoin_plan.shared_endpoint is truthy
+
+    - name: Wait for the endpoint to lead to it
+      kubejoin.cluster.wait_apiserver:
         url: "{{ __kubejoin_node.endpoint }}"
         kubeconfig: /etc/kubernetes/super-admin.conf
         timeout: "{{ kubejoin_wait_timeout }}"

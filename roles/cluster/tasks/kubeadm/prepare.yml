@@ -1,7 +1,4 @@
 ---
-- name: Check this host's name and addresses before anything is installed
-  ansible.builtin.import_tasks: configure.yml
-
 - name: Install what a node needs
   ansible.builtin.include_role:
     name: kubejoin.cluster.prepare
@@ -22,13 +19,20 @@
   register: __kubejoin_folders
   changed_when: __kubejoin_folders.stdout is truthy
 
+- name: Put back the operator's files that a reset has deleted
+  ansible.builtin.command:
+    argv: [sh, -s, --, restore, "{{ __kubejoin_kept_dir }}"]
+    stdin: "{{ lookup('ansible.builtin.file', 'keep.sh') }}"
+    removes: "{{ __kubejoin_kept_dir }}"
+  when: __kubejoin_role == 'control_plane'
+
 - name: Bind the components and their probes to this host's own addresses
   kubejoin.cluster.kube_bind_address:
     kube_apiserver_bind_address: "{{ kube_apiserver_bind_address | default(omit) }}"
     kube_controller_manager_bind_address: "{{ kube_controller_manager_bind_address | default(omit) }}"
     kube_scheduler_bind_address: "{{ kube_scheduler_bind_address | default(omit) }}"
     # A real run asks the kubeadm that will apply the patches.
-    kubernetes_version: "{{ kube_version if ansible_check_mode and kubejoin_prepare | bool else omit }}"
+    kubernetes_version: "{{ __kubejoin_prepare_version if ansible_check_mode and kubejoin_prepare | bool else omit }}"
     patches_dir: "{{ kubeadm_patches_dir }}"
   environment:
     PATH: "{{ __kubejoin_path }}"

@@ -27,7 +27,7 @@
         servers: "{{ kubejoin_discovery.url }}"
         timeout: "{{ kubejoin_probe_timeout }}"
 
-    - name: Drop bind addresses that are another host's
+    - name: Drop bind and advertise addresses that are another host's
       ansible.builtin.import_tasks: mend_manifests.yml
 
 - name: Join the cluster
