@@ -1,10 +1,12 @@
 # `make test`, and its parts. Whatever can dial runs under scripts/isolated; downloads come before.
 
-SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
+ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
+RARE_SCENARIOS := external_etcd ipv6 own_names rke2
+SCENARIOS := $(filter-out $(RARE_SCENARIOS),$(ALL_SCENARIOS))
 LAB_VERSIONS := 1.34.3 1.31.4
 SHELL_SCRIPTS = .ci/run $(shell grep -lE '^\#!.*sh$$' scripts/*) $(shell find benchmarks lab plugins roles tests molecule -name '*.sh')
 
-.PHONY: test lint test-rust test-modules test-collection test-lab lab-images
+.PHONY: test test-all lint test-rust test-modules test-collection test-lab lab-images
 
 ## Sets everything up and runs every check.
 # The scenarios take longest and mostly wait, so everything else runs beside them.
@@ -13,6 +15,10 @@ test:
 	scripts/side-by-side '$(MAKE) $(BINARY)' '$(MAKE) lab-images'
 	scripts/side-by-side '$(MAKE) test-lab' 'nice $(MAKE) lint test-rust && $(MAKE) test-modules test-collection'
 	@[[ $$EUID -eq 0 ]] || echo "Left out, for want of root: the Molecule scenarios ($(SCENARIOS)), and the tests listed above as skipped."
+
+## The same, and then the rarer scenarios.
+test-all: test
+	$(MAKE) test-lab SCENARIOS='$(RARE_SCENARIOS)'
 
 lint: collection deny
 	cargo fmt --all --check
@@ -44,12 +50,12 @@ ifeq ($(shell id -u),0)
 	trap 'python -m lab down' EXIT; \
 	for scenario in $(SCENARIOS); do \
 		SECONDS=0; \
-		scripts/isolated molecule test --scenario-name $$scenario </dev/null; \
+		scripts/isolated molecule --base-config .config/molecule/config.yml test --scenario-name $$scenario </dev/null; \
 		echo "The scenario $$scenario passed in $$SECONDS s."; \
 	done
 endif
 
 lab-images: $(TOOLS)
 ifeq ($(shell id -u),0)
-	for version in $(LAB_VERSIONS); do python -m lab prepare --kubernetes $$version; done
+	python -m lab prepare --bare --kubernetes $(LAB_VERSIONS) --debian 12 13
 endif

@@ -29,3 +29,8 @@ all:
     kubelet_shutdown_grace_period_critical_pods: 0s
     kubelet_image_gc_high_threshold: 100
     eviction_hard: "{{ kubejoin_kubeadm_overrides.KubeletConfiguration.evictionHard }}"
+
+    # Kubespray templates all of `downloads`, and has no checksum for the lab's versions.
+    containerd_archive_checksum: unused
+    runc_binary_checksum: unused
+    cni_binary_checksum: unused

@@ -1,0 +1,16 @@
+---
+# The cluster's only etcd is a service on cp2, so a reset that touched it would lose everything.
+all:
+  vars:
+    lab_balancer: true
+    kubejoin_kubeadm_overrides: >-
+      {{ lab_kubeadm_overrides | combine({'ClusterConfiguration': external_etcd}, recursive=true) }}
+    external_etcd:
+      etcd:
+        local:
+        external: { endpoints: ["http://198.51.100.12:2379"] }
+
+kube_control_plane:
+  hosts:
+    cp1: { ip: 198.51.100.11 }
+    cp2: { ip: 198.51.100.12 }
