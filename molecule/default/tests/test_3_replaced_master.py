@@ -21,6 +21,10 @@ def before():
     return seen
 
 
+def test_a_pod_on_a_host_that_was_bare_answers_at_its_address(before):
+    assert api.answer_of("witness") == "witness"
+
+
 def test_a_worker_with_a_stale_kubelet_conf_is_still_a_member(before):
     info = module("w1", "kube_node_info", servers=SURVIVOR)
     assert (info["state"], info["server_reachable"]) == ("member", False)
