@@ -70,6 +70,7 @@ HIDDEN = {
     "another user": unit(f"User=k3s\n{AGENT}"),
     "rootless": unit(f"{AGENT} --rootless"),
     "a missing configuration": unit(f"{AGENT} --config /mnt/k3s.yaml"),
+    "a broken configuration": unit(AGENT) | {CONFIG: "data-dir: [/srv"},
     "a list": unit(AGENT) | {CONFIG: "data-dir: [/srv/node]"},
     "a second unit": unit(AGENT) | unit("ExecStart=k3s server -d /srv/node", "k3s"),
     "an init script": {"etc/init.d/k3s-agent": ""},

@@ -8,9 +8,10 @@ use flate2::write::GzEncoder;
 use join_core::base64;
 use join_core::distro::{Distribution, Role};
 use join_core::token::{JoinToken, MAX_BYTES, Probe, trim};
+use proptest::prelude::*;
 use serde_json::Value;
 
-use crate::support::{parsed, pin, reason};
+use crate::support::{parsed, pin, reason, seeded};
 
 const OLD: &str = "198.51.100.1:6443";
 const SECRET: &str = "abcdef.notarealsecret00";
@@ -205,5 +206,22 @@ fn trimming_keeps_the_indentation_that_yaml_needs() {
         ("\n  {\"a\": 1}\n", "{\"a\": 1}"),
     ] {
         assert_eq!(trim(source), expected);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(2000))]
+
+    #[test]
+    fn a_garbled_command_is_read_or_refused_and_never_quotes_its_token(
+        rest in r#"(--token|--node-name|-v|TOKEN|\$\(|\{\{|[ \\'"`\n\t#=;>)\-.é–\u{feff}]){0,12}"#
+    ) {
+        match JoinToken::parse(&filled(&format!("kubeadm join OLD {rest}"), OLD)) {
+            Ok(token) => {
+                let rewritten = token.with_server(&parsed("cp2:1")).unwrap();
+                prop_assert_eq!(JoinToken::parse(&rewritten).unwrap().server, parsed("cp2:1"));
+            }
+            Err(fault) => prop_assert!(!fault.msg.contains("notarealsecret"), "{}", fault),
+        }
     }
 }
