@@ -256,6 +256,11 @@ files:
       returned: when it applies
       description:
       - A command that must accept the file first, with C(%s) for its path, or null.
+    has_login:
+      type: bool
+      returned: success
+      description:
+      - Whether it, or the file that it replaces, holds a password.
 runtime_environment_file:
   type: str
   returned: when it applies

@@ -58,7 +58,7 @@ impl Host {
             has_cgroup_v2: self.exists("/sys/fs/cgroup/cgroup.controllers")?,
             is_member: self.exists("/etc/kubernetes/kubelet.conf")?,
             has_swap: self.read("/proc/swaps")?.is_some_and(|swaps| swaps.contains("\n/")),
-            has_fstab: self.exists("/etc/fstab")?,
+            fstab: String::from_utf8_lossy(&fs::read(self.at("/etc/fstab")).unwrap_or_default()).into_owned(),
             swap_services: named(facts::SWAP_SERVICES, |name| service::is_enabled(&self.root, name)),
             can_load_modules: unloaded_modules.is_empty() || self.ask("modprobe", &dry_run).is_some(),
             commands: named(facts::COMMANDS, |name| self.find(name).is_some()),

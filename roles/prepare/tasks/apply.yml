@@ -15,6 +15,8 @@
     replace: '# \1'
     backup: true
   when: kubejoin_host_plan.edits_fstab
+  # The lines around it may hold the password of a share.
+  diff: false
 
 # A loop over `file` would start Python once for each.
 - name: Create the folders for settings
@@ -30,8 +32,10 @@
     content: "{{ item.content }}"
     dest: "{{ item.path }}"
     validate: "{{ item.validate | default(omit, true) }}"
-    mode: "0644"
+    mode: "{{ '0600' if item.has_login else '0644' }}"
     backup: true
+  no_log: "{{ item.has_login | default(false) }}"
+  diff: "{{ ansible_diff_mode and not item.has_login | default(false) }}"
   loop: "{{ kubejoin_host_plan.files }}"
   loop_control:
     label: "{{ item.path }}"

@@ -196,9 +196,11 @@ impl Planner<'_> {
             );
         }
         self.plan.need("containerd's configuration");
+        let content = config::render(program.release.as_ref(), sandbox_image, options)?;
         self.plan.add_file(File {
             path: path.to_owned(),
-            content: config::render(program.release.as_ref(), sandbox_image, options)?,
+            has_login: config::has_login(&content) || config::has_login(current),
+            content,
             validate: Some(format!("{} --config %s config dump", program.path)),
         });
         Ok(true)

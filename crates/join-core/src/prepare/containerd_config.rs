@@ -54,6 +54,14 @@ pub(super) fn suits_kubelet(settings: &str) -> bool {
         && assignments(settings).any(|(key, value)| key == "SystemdCgroup" && value.starts_with("true"))
 }
 
+/// Whether it holds the credentials for a registry.
+pub(super) fn has_login(file: &str) -> bool {
+    assignments(file).any(|(key, _)| {
+        let name = key.trim_end_matches(['"', '\'']).to_ascii_lowercase();
+        ["password", "auth", "identitytoken", "authorization"].iter().any(|end| name.ends_with(end))
+    })
+}
+
 pub(super) fn is_ours(file: &str) -> bool {
     file.starts_with(HEADER)
 }

@@ -37,7 +37,7 @@ pub struct Facts {
     pub has_cgroup_v2: bool,
     pub is_member: bool,
     pub has_swap: bool,
-    pub has_fstab: bool,
+    pub fstab: String,
     /// Those of [`SWAP_SERVICES`] that start at boot.
     pub swap_services: Vec<String>,
     pub unloaded_modules: Vec<String>,
@@ -63,6 +63,15 @@ pub struct Facts {
 }
 
 impl Facts {
+    pub(super) fn has_swap_in_fstab(&self) -> bool {
+        self.fstab.lines().any(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [device, _, "swap", ref rest @ ..] => {
+                !device.starts_with('#') && !rest.first().is_some_and(|options| options.contains("noauto"))
+            }
+            _ => false,
+        })
+    }
+
     pub(super) fn is_on(&self, setting: &str) -> bool {
         self.files.get(setting).is_some_and(|value| value.trim() == "1")
     }

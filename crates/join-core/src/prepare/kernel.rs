@@ -49,15 +49,24 @@ impl Planner<'_> {
     }
 
     fn swap(&mut self) -> Result<()> {
+        let is_in_fstab = self.facts.has_swap_in_fstab();
         match self.request.swap {
             Swap::Refuse if self.facts.has_swap && !self.is_member() => Err(unsupported(
                 "this host has swap turned on, so the kubelet would not start",
                 "Set kubejoin_swap to 'disable' to turn it off for good, or to 'keep' if the kubelet is configured \
                  with failSwapOn: false.",
             )),
-            Swap::Disable if self.facts.has_swap => {
+            Swap::Refuse if is_in_fstab && !self.is_member() => {
+                self.plan.warnings.push(
+                    "Swap is off, but /etc/fstab turns it on at the next boot, and the kubelet would then not start. \
+                     Set kubejoin_swap to 'disable' to turn it off for good."
+                        .to_owned(),
+                );
+                Ok(())
+            }
+            Swap::Disable if self.facts.has_swap || is_in_fstab => {
                 self.plan.need("swap turned off");
-                self.plan.edits_fstab = self.facts.has_fstab;
+                self.plan.edits_fstab = is_in_fstab;
                 // systemd also finds swap that is not in fstab: zram, and partitions by their type.
                 let services = self.facts.swap_services.iter().map(String::as_str);
                 self.plan.run(["systemctl", "mask", "swap.target"].into_iter().chain(services));

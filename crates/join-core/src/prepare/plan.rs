@@ -29,7 +29,7 @@ pub struct Plan {
     pub runtime_environment: String,
     /// The commands that load modules, apply settings and start services, each as a list of words.
     pub commands: Vec<Vec<String>>,
-    /// Whether an environment holds a password.
+    /// Whether an environment or a file holds a password.
     #[serde(skip)]
     pub has_secret: bool,
     #[serde(skip)]
@@ -58,6 +58,8 @@ pub struct File {
     pub content: String,
     /// A command that must accept the file first, with `%s` for its path, or null.
     pub validate: Option<String>,
+    /// Whether it, or the file that it replaces, holds a password.
+    pub has_login: bool,
 }
 
 impl Download {
@@ -76,10 +78,11 @@ impl Plan {
     }
 
     pub(super) fn file(&mut self, path: impl Into<String>, content: impl Into<String>) {
-        self.add_file(File { path: path.into(), content: content.into(), validate: None });
+        self.add_file(File { path: path.into(), content: content.into(), validate: None, has_login: false });
     }
 
     pub(super) fn add_file(&mut self, file: File) {
+        self.has_secret |= file.has_login;
         push_once(&mut self.folders, folder_of(&file.path).to_owned());
         self.files.push(file);
     }

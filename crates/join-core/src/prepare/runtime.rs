@@ -60,6 +60,9 @@ impl Planner<'_> {
                 "Set container_manager to containerd or crio.",
             )),
             (true, _, false) => Ok(ContainerManager::Crio),
+            (false, _, false) if self.facts.sockets.contains(CRI_DOCKERD_SOCKET) => {
+                Ok(ContainerManager::Docker)
+            }
             _ => Ok(ContainerManager::Containerd),
         }
     }

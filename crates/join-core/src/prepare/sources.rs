@@ -147,11 +147,12 @@ fn checksum(word: &str) -> Option<String> {
 
 /// The only checksum in a file, or the one on the line with that name. A signature around them is skipped.
 fn checksum_of(name: &str, file: &str) -> Option<String> {
-    let entries = file.trim_start_matches('\u{feff}').lines().filter_map(|line| {
-        let mut words = line.split_whitespace();
-        Some((checksum(words.next()?)?, words.next().and_then(|path| path.rsplit(['/', '*']).next())))
+    let entries = file.split(['\r', '\n']).filter_map(|line| {
+        // sha256sum puts the name last, and BSD's and OpenSSL's programs put it first, in brackets.
+        let words = || line.split(|c: char| !c.is_ascii_alphanumeric() && !".-+_".contains(c));
+        Some((words().find_map(checksum)?, words().any(|word| word == name)))
     });
     let entries: Vec<_> = entries.collect();
-    let entry = entries.iter().find(|(_, named)| entries.len() == 1 || *named == Some(name));
+    let entry = entries.iter().find(|(_, is_named)| entries.len() == 1 || *is_named);
     entry.map(|(checksum, _)| checksum.clone())
 }

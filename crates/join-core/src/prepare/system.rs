@@ -73,9 +73,13 @@ impl System {
     }
 
     pub fn refusal(&self, lacking: &str) -> Fault {
+        let from_packages = match self.family {
+            Family::Other => "",
+            _ => " With kubejoin_containerd_package set, this system's own packages are installed.",
+        };
         unsupported(
             format!("{} is not a supported system, and this host lacks {lacking}", self.name),
-            format!("Install that yourself, or use {SUPPORTED}."),
+            format!("Install that yourself, or use {SUPPORTED}.{from_packages}"),
         )
     }
 }

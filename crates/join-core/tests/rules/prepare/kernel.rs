@@ -26,7 +26,10 @@ fn swap_that_is_not_in_fstab_stays_off() {
     let disabled = plan(&host, json!({"swap": "disable"}));
     assert_eq!(commands(&disabled), ["systemctl mask swap.target zramswap", "swapoff --all"]);
     assert!(!disabled.edits_fstab);
-    assert!(plan(&Facts { has_fstab: true, ..host }, json!({"swap": "disable"})).edits_fstab);
+    assert!(
+        plan(&Facts { fstab: "/dev/sda2 none swap sw 0 0".to_owned(), ..host }, json!({"swap": "disable"}))
+            .edits_fstab
+    );
 }
 
 #[test]
@@ -65,4 +68,16 @@ fn selinux_is_relaxed_only_on_request() {
     let config = "# SELINUX=enforcing\nSELINUX=permissive\nSELINUXTYPE=targeted\n";
     assert_eq!(file(&relaxed, facts::SELINUX_CONFIG), Some(config));
     assert!(commands(&relaxed).contains(&"setenforce 0".to_owned()));
+}
+
+#[test]
+fn swap_that_was_turned_off_by_hand_would_return_at_boot() {
+    for (fstab, returns) in [
+        ("/swap.img\tnone\tswap\tsw\t0\t0\n", true),
+        ("#/swap.img none swap sw 0 0\n/dev/sda2 none swap noauto 0 0\n/dev/sda3 /swap ext4 rw", false),
+    ] {
+        let host = Facts { fstab: fstab.to_owned(), ..ready(DEBIAN_13) };
+        assert_eq!(!plan(&host, json!({})).warnings.is_empty(), returns, "{fstab}");
+        assert_eq!(plan(&host, json!({"swap": "disable"})).edits_fstab, returns, "{fstab}");
+    }
 }

@@ -40,6 +40,8 @@ fn a_checksum_is_found_in_every_form() {
     for options in [
         json!({"binaries_dir_checksums": {"runc.sha256sum": signed}}),
         json!({"binaries_dir_checksums": {"runc.sha256sum": format!("{other} *runc.arm64\r\n{right} *./runc.amd64\r\n")}}),
+        json!({"binaries_dir_checksums": {"runc.sha256sum": format!("SHA256 (runc.arm64) = {other}\nSHA256 (runc.amd64) = {right}")}}),
+        json!({"binaries_dir_checksums": {"runc.amd64.sha256": format!("\u{feff}{right}")}}),
         json!({"binaries_dir_checksums": {"runc.amd64.sha256": right.to_uppercase()}}),
         json!({"binaries_dir_checksums": {"runc.sha256sum": other}, "checksums": {"runc.amd64": format!("sha256:{right}")}}),
     ] {

@@ -153,3 +153,30 @@ fn cri_o_is_asked_for_its_plugin_folders() {
     plugins(&mut host, "/usr/libexec/cni");
     assert!(plan(&host, options).needs.is_empty());
 }
+
+#[test]
+fn a_host_with_cri_dockerd_keeps_it() {
+    let mut host = with_containerd("1.7.28", "disabled_plugins = [\"cri\"]");
+    host.sockets.insert(facts::CRI_DOCKERD_SOCKET.to_owned());
+    let kept = plan(&host, json!({}));
+    assert_eq!(
+        (kept.needs.len(), kept.cri_socket.unwrap().as_str()),
+        (0, "unix:///var/run/cri-dockerd.sock")
+    );
+    assert!(file(&plan(&host, json!({"container_manager": "containerd"})), CONFIG).is_some());
+}
+
+#[test]
+fn a_registrys_password_makes_the_configuration_secret() {
+    let login = json!({"registry.configs": {"registry.example.com": {"auth": {"password": "x"}}}});
+    for (current, options, has_login) in [
+        ("", login, true),
+        ("[registry.configs.\"r\".auth]\n  password = \"x\"", json!({}), true),
+        ("[registry.auths]\nversion = 2", json!({"sandbox_image": "r/pause:3"}), false),
+    ] {
+        let mut host = with_containerd("1.7.28", "");
+        put(&mut host, CONFIG, current);
+        let steps = plan(&host, json!({"containerd_cri_options": options}));
+        assert_eq!([steps.files[0].has_login, steps.has_secret], [has_login; 2], "{current}");
+    }
+}
