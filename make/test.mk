@@ -1,8 +1,9 @@
 # `make test`, and its parts. Whatever can dial runs under scripts/isolated; downloads come before.
 
 ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
-RARE_SCENARIOS := external_etcd ipv6 own_names rke2
+RARE_SCENARIOS := external_etcd first_release ipv6 own_names rke2
 SCENARIOS := $(filter-out $(RARE_SCENARIOS),$(ALL_SCENARIOS))
+FIRST_RELEASE := 376b02f
 LAB_VERSIONS := 1.34.3 1.31.4
 SHELL_SCRIPTS = .ci/run $(shell grep -lE '^\#!.*sh$$' scripts/*) $(shell find benchmarks lab plugins roles tests molecule -name '*.sh')
 
@@ -45,7 +46,7 @@ test-collection: collection collection-test-tools
 	scripts/isolated pytest --quiet tests/collection
 
 ## One scenario: make test-lab SCENARIOS=default
-test-lab: collection lab-images
+test-lab: collection lab-images $(if $(filter first_release,$(SCENARIOS)),.build/first-release/built)
 ifeq ($(shell id -u),0)
 	trap 'python -m lab down' EXIT; \
 	for scenario in $(SCENARIOS); do \
@@ -59,3 +60,9 @@ lab-images: $(TOOLS)
 ifeq ($(shell id -u),0)
 	python -m lab prepare --bare --kubernetes $(LAB_VERSIONS) --debian 12 13
 endif
+
+.build/first-release/built: | $(TOOLS)
+	rm -rf $(@D) && mkdir -p $(@D)
+	git archive $(FIRST_RELEASE) | tar -x -C $(@D)
+	$(MAKE) -C $(@D) --assume-old=$(TOOLS) collection
+	touch $@

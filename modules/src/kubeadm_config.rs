@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ansible_module::{Doc, Module, Task};
 use anyhow::Context;
@@ -209,7 +209,10 @@ fn inheritance(options: &Options) -> anyhow::Result<Inheritance> {
         options.inheritance.clone().unwrap_or_else(|| Inheritance::of(options.cluster_overrides(), read));
     if options.check_inheritance && options.role == Role::ControlPlane {
         for file in &inheritance.files {
-            file.check(files::exists(&file.path)?, read)?;
+            let kept =
+                data_dir(None).join(layout::KEPT).join(file.path.strip_prefix("/").unwrap_or(&file.path));
+            let found = files::existing([file.path.clone(), kept])?;
+            file.check(found.first().map(PathBuf::as_path), read)?;
         }
         let patches = options.patches_dir.as_deref().map(files::list).transpose()?.unwrap_or_default();
         let names = patches.iter().filter_map(|patch| patch.file_name()?.to_str());

@@ -3,6 +3,8 @@
 all:
   vars:
     lab_balancer: true
+    # kubeadm 1.34 wants a newer external etcd than the lab has.
+    kube_version: 1.31.4
     kubejoin_kubeadm_overrides: >-
       {{ lab_kubeadm_overrides | combine({'ClusterConfiguration': external_etcd}, recursive=true) }}
     external_etcd:

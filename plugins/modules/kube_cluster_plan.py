@@ -435,6 +435,11 @@ inheritance:
       returned: when it applies
       description:
       - The specific addresses in etcd's C(extraArgs), which only one host can have.
+    advertise_address:
+      type: str
+      returned: when it applies
+      description:
+      - The address that every API server would advertise.
     external_etcd:
       type: bool
       returned: when it applies

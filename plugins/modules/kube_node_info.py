@@ -156,7 +156,12 @@ host_etcd:
   type: str
   returned: when it applies
   description:
-  - 'With kubeadm, the etcd on this host: a C(static_pod), a C(service), or a C(service_on_pki), which keeps its certificates in kubeadm''s folder.'
+  - 'With kubeadm, the etcd on this host: a C(static_pod); a C(service); a C(service_on_pki), which keeps its certificates in kubeadm''s folder; or C(leftover) data that nothing uses.'
+etcd_name:
+  type: str
+  returned: when it applies
+  description:
+  - The name of that static pod's member.
 bind_addresses:
   type: dict
   returned: when it applies
@@ -291,6 +296,11 @@ inheritance:
       returned: when it applies
       description:
       - The specific addresses in etcd's C(extraArgs), which only one host can have.
+    advertise_address:
+      type: str
+      returned: when it applies
+      description:
+      - The address that every API server would advertise.
     external_etcd:
       type: bool
       returned: when it applies

@@ -151,7 +151,7 @@ class _Hosts:
         return surveyed
 
     def names_in_use(self) -> dict[str, Any]:
-        """Return the names of variables and groups. No value is evaluated, since a lookup may have effects."""
+        """Return the names of variables and groups. No value is evaluated: a lookup may have effects."""
         roles = self._roles()
         variables: dict[str, bool] = {}
         for known in chain([self._task_vars], map(self._unevaluated, roles)):

@@ -151,7 +151,7 @@ def test_a_ca_that_the_operator_provided_is_no_trace_of_a_join(tmp_path, ca):
 @pytest.mark.parametrize(
     ("files", "state", "etcd"),
     [
-        ({}, "partial", None),
+        ({}, "partial", "leftover"),
         (
             {"etc/systemd/system/etcd.service": "", "etc/etcd.env": "ETCD_CERT_FILE=/etc/ssl/etcd/a"},
             "absent",
@@ -173,6 +173,12 @@ def test_the_data_of_an_etcd_service_is_no_trace_of_a_join(tmp_path, files, stat
 def test_a_kubelet_that_keeps_only_the_ca_in_kubeadms_folder_is_not_absent(tmp_path, ca):
     files = {"etc/kubernetes/pki/ca.crt": ca.pem, "var/lib/kubelet/pods/one/etc-hosts": ""}
     assert survey_host(tmp_path, files)["state"] == "partial"
+
+
+def test_data_that_an_etcd_has_open_is_not_left_over(tmp_path, cluster):
+    (tmp_path / "var/lib").mkdir(parents=True)
+    (tmp_path / "var/lib/etcd").symlink_to(cluster.folder / "master-1")
+    assert_has(survey_host(tmp_path, {}), state="partial", host_etcd=None)
 
 
 def survey_host(root, files):

@@ -1,10 +1,13 @@
 """What kubeadm_config makes of networks and inherited settings, held against the real kubeadm."""
 
+import json
+
 import pytest
 import yaml
 from support.cluster import programs
 from support.discovery import own_address
-from support.program import execute, fail, succeed
+from support.overlay import shell_for
+from support.program import BINARY, execute, fail, result_of, succeed
 
 MODULE = "kubeadm_config"
 IP, IP6 = "198.51.100.11", "2001:db8:1::11"
@@ -101,6 +104,13 @@ def test_every_control_plane_has_the_same_encryption_keys(tmp_path):
     succeed(MODULE, inheritance=founded["inheritance"], **JOIN)
     keys.write_text(KEYS % "b3RoZXI=")
     assert "differs" in fail(MODULE, "missing_file", inheritance=founded["inheritance"], **JOIN)["msg"]
+
+
+def test_a_copy_that_was_set_aside_for_a_reset_counts(tmp_path):
+    overrides = api_server({}, audit_policy_file="/etc/kubernetes/pki/policy.yaml")
+    shell = shell_for(tmp_path, {"etc/kubernetes/kubejoin/kept/etc/kubernetes/pki/policy.yaml": ""})
+    arguments = json.dumps(JOIN | {"overrides": overrides})
+    assert not result_of(execute(shell, "-c", f"{BINARY} {MODULE}", stdin=arguments)).get("failed")
 
 
 def test_etcd_inherits_no_other_hosts_address():

@@ -50,6 +50,7 @@ pub enum HostEtcd {
     StaticPod,
     Service,
     ServiceOnPki,
+    Leftover,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -95,10 +96,13 @@ pub struct NodeInfo {
     /// Whether kubeadm has written the kubelet's configuration. Without it, Kubespray takes the host for new.
     #[serde(default)]
     pub kubelet_configured: bool,
-    /// With kubeadm, the etcd on this host: a `static_pod`, a `service`, or a `service_on_pki`, which keeps its
-    /// certificates in kubeadm's folder.
+    /// With kubeadm, the etcd on this host: a `static_pod`; a `service`; a `service_on_pki`, which keeps its
+    /// certificates in kubeadm's folder; or `leftover` data that nothing uses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host_etcd: Option<HostEtcd>,
+    /// The name of that static pod's member.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub etcd_name: Option<String>,
     /// On a kubeadm control plane, the addresses of its own that the components listen on, by their variables' names.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub bind_addresses: BTreeMap<String, IpAddr>,

@@ -1,5 +1,6 @@
 //! What a host's files say about its place in a cluster.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use join_core::distro::{Family, KUBEADM, PROFILES, Profile, supervised};
@@ -59,7 +60,10 @@ impl NodeFiles {
         let host_etcd = if is_kubeadm { host_etcd(data_dir, is_this_host)? } else { None };
         if trace.is_none() && is_this_host {
             // The data of an etcd that runs as a service is no work of kubeadm's.
-            let is_services = |path: &PathBuf| host_etcd.is_some() && path == Path::new(layout::ETCD_DATA);
+            let is_services = |path: &PathBuf| {
+                matches!(host_etcd, Some(HostEtcd::Service | HostEtcd::ServiceOnPki))
+                    && path == Path::new(layout::ETCD_DATA)
+            };
             trace =
                 traces_on_host(profile)?.into_iter().find(|path| !is_provided(path) && !is_services(path));
             if let Some(elsewhere) = trace.as_ref().filter(|_| !is_kubeadm) {
@@ -108,9 +112,15 @@ fn host_etcd(data_dir: &Path, is_this_host: bool) -> Result<Option<HostEtcd>> {
     if files::exists(&data_dir.join(layout::ETCD_MANIFEST))? {
         return Ok(Some(HostEtcd::StaticPod));
     }
-    let mut settings = files::existing(layout::ETCD_UNITS.map(PathBuf::from))?;
-    if settings.is_empty() || !is_this_host {
+    if !is_this_host {
         return Ok(None);
+    }
+    let mut settings = files::existing(layout::ETCD_UNITS.map(PathBuf::from))?;
+    if settings.is_empty() {
+        // A running etcd holds a lock on its database, whatever started it.
+        let is_in_use =
+            File::open(layout::ETCD_DATABASE).is_ok_and(|database| database.try_lock_shared().is_err());
+        return Ok((files::exists(Path::new(layout::ETCD_DATA))? && !is_in_use).then_some(HostEtcd::Leftover));
     }
     for place in layout::ETCD_SETTINGS.map(PathBuf::from) {
         settings.extend(if place.is_dir() { files::list(&place)? } else { vec![place] });

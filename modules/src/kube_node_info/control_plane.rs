@@ -6,7 +6,7 @@ use std::thread;
 
 use join_core::distro::{Family, k0s};
 use join_core::health::Check;
-use join_core::kubeadm::component::{Component, Listener};
+use join_core::kubeadm::component::{Component, Listener, Manifest};
 use join_core::kubeadm::inheritance::Inheritance;
 use join_core::kubeadm::shared_config::SharedConfig;
 use join_core::kubeadm::{layout, network};
@@ -70,6 +70,12 @@ impl Survey<'_> {
             address.specific().is_none_or(system::is_local).then(|| (component.bind_variable(), address.0))
         };
         Component::ALL.into_iter().filter_map(of).collect()
+    }
+
+    pub(super) fn etcd_name(&self) -> Option<String> {
+        let manifest =
+            files::parse(&self.node.path(layout::ETCD_MANIFEST), |source| Manifest::parse(source, "etcd"));
+        Some(manifest.ok()?.flag("name")?.value.to_owned())
     }
 
     /// The part of the answer that comes from the cluster's own configuration.

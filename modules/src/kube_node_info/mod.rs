@@ -142,6 +142,7 @@ impl Survey<'_> {
                 .then(|| self.node.admin_kubeconfig().display().to_string()),
             ca_cert_hash,
             host_etcd: files.host_etcd,
+            etcd_name: self.etcd_name(),
             bind_addresses: self.bind_addresses(),
             unfinished: files.unfinished,
             restart_pending: files.restart_pending,

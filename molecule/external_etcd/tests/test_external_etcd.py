@@ -12,7 +12,7 @@ api = Api("cp1", "https://198.51.100.11:6443")
 OWN_MANIFEST = "/etc/kubernetes/manifests/own.yaml"
 
 
-def test_the_reset_keeps_etcd_and_the_operators_manifest_and_replaces_old_programs():
+def test_the_reset_keeps_etcd_and_the_operators_manifest_and_replaces_other_programs():
     assert api.ready_nodes() == {"cp1", "cp2"}
     pod = {"hostNetwork": True, "containers": [{"name": "own", "image": "registry.invalid/k8s/pause:3.10.1"}]}
     manifest = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "own"}, "spec": pod})
@@ -20,7 +20,7 @@ def test_the_reset_keeps_etcd_and_the_operators_manifest_and_replaces_old_progra
     on("cp2", "systemctl", "stop", "kubelet")
     run(
         "cp",
-        binaries.kubernetes("1.31.4") / "kubelet",
+        binaries.kubernetes("1.34.3") / "kubelet",
         nodes.file_system(node_named("cp2")) / "usr/local/bin",
     )
     api.kubectl("delete", "node", "cp2")
@@ -29,7 +29,7 @@ def test_the_reset_keeps_etcd_and_the_operators_manifest_and_replaces_old_progra
     assert play("cluster", kubejoin_rejoin="cp2").says("control plane: reset and joined through")
     assert (api.uid("namespace", "kube-system"), started("cp2", "etcd"), data_of_etcd()) == before
     api.can_write()
-    assert api.get("node", "cp2")["status"]["nodeInfo"]["kubeletVersion"] == "v1.34.3"
+    assert api.get("node", "cp2")["status"]["nodeInfo"]["kubeletVersion"] == "v1.31.4"
     assert on("cp2", "cat", OWN_MANIFEST) == manifest
 
 

@@ -21,7 +21,7 @@ if [ "$verb" = save ]; then
         case $file in
         */manifests/etcd.yaml | */manifests/kube-apiserver.yaml) ;;
         */manifests/kube-controller-manager.yaml | */manifests/kube-scheduler.yaml) ;;
-        /etc/kubernetes/*) copy "$file" "$kept$file" ;;
+        /etc/kubernetes/manifests/* | /etc/kubernetes/pki/*) copy "$file" "$kept$file" ;;
         esac
     done
 else

@@ -23,7 +23,8 @@ __kubejoin_copies_program: "{{ kubejoin_prepare | bool and kubejoin_binaries_dir
 __kubejoin_default_version: 1.34.3
 __kubejoin_cri_socket: "{{ cri_socket | default(kubejoin_host_plan.cri_socket | default('', true), true) }}"
 # What the role `prepare` is told.
-__kubejoin_prepare_version: "{{ kube_version | default(__kubejoin_planned.kubernetes_version | default(__kubejoin_default_version), true) }}"
+# Within that role, `kube_version` is never unset. The survey has it as it was written, with any suffix.
+__kubejoin_prepare_version: "{{ kubejoin_node_info.wishes.kubernetes_version or __kubejoin_planned.kubernetes_version }}"
 __kubejoin_prepare_direct: >-
   {{ [kubejoin_plan.candidates, [kubejoin_plan.endpoint] | select | list] | flatten | map('urlsplit', 'hostname') | list
      + __kubejoin_first_plan.peers | map(attribute='address') | map('string') | list

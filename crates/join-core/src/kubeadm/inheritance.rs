@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::component::{Component, extra_arguments};
+use super::component::{Component, extra_argument, extra_arguments};
 use super::layout;
 use crate::distro::KUBEADM;
 use crate::values::hex;
@@ -33,6 +33,8 @@ pub struct Inheritance {
     pub files: Vec<NeededFile>,
     /// The specific addresses in etcd's `extraArgs`, which only one host can have.
     pub etcd_addresses: Vec<IpAddr>,
+    /// The address that every API server would advertise.
+    pub advertise_address: Option<IpAddr>,
     /// Whether etcd is external, so that control planes run none.
     pub external_etcd: bool,
 }
@@ -58,6 +60,8 @@ impl Inheritance {
         });
         Self {
             files: Component::ALL.into_iter().flat_map(|of| needed_files(of, cluster, &read)).collect(),
+            advertise_address: extra_argument(cluster, Component::ApiServer, "advertise-address")
+                .and_then(|address| address.parse().ok()),
             external_etcd: !cluster["etcd"]["external"].is_null(),
             etcd_addresses: hosts.filter(|ip| !ip.is_loopback() && !ip.is_unspecified()).collect(),
         }
@@ -77,11 +81,12 @@ impl Inheritance {
 }
 
 impl NeededFile {
-    pub fn check(&self, exists: bool, read: impl Fn(&Path) -> Option<String>) -> Result<()> {
+    /// `found` is where the host has it.
+    pub fn check(&self, found: Option<&Path>, read: impl Fn(&Path) -> Option<String>) -> Result<()> {
         let (path, named_by) = (self.path.display(), &self.named_by);
         let problem = match &self.digest {
-            _ if !exists => format!("this host lacks {path}, which {named_by} names"),
-            Some(wanted) if read(&self.path).map(|text| meaning(&text)).as_ref() != Some(wanted) => {
+            _ if found.is_none() => format!("this host lacks {path}, which {named_by} names"),
+            Some(wanted) if found.and_then(read).map(|text| meaning(&text)).as_ref() != Some(wanted) => {
                 format!(
                     "{path} differs from the other control planes', so they could not read each other's Secrets"
                 )
@@ -135,8 +140,9 @@ fn comes_from_kubeadm(path: &Path, pki: &Path) -> bool {
         "etcd/healthcheck-client",
     ];
     let Ok(name) = path.strip_prefix(pki) else {
-        return path.parent() == Some(Path::new(KUBEADM.data_dir))
-            && path.extension().is_some_and(|end| end == "conf");
+        return pki.starts_with(path)
+            || path.parent() == Some(Path::new(KUBEADM.data_dir))
+                && path.extension().is_some_and(|end| end == "conf");
     };
     name.as_os_str().is_empty()
         || name == Path::new("etcd")

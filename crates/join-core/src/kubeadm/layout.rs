@@ -18,6 +18,9 @@ pub const KUBEADM_UNFINISHED_MARK: &str = "pki/kubejoin-unfinished";
 /// The roles write this before they repoint a kubelet, and remove it once that is restarted.
 pub const RESTART_MARK: &str = "kubejoin/restart-kubelet";
 
+/// The roles keep copies of the operator's files here during a reset, under their full paths.
+pub const KEPT: &str = "kubejoin/kept";
+
 /// What a join downloads, or the operator puts in place for kubeadm to use.
 pub const SHARED_PKI: [&str; 8] = [
     CA_CERTIFICATE,
@@ -35,6 +38,7 @@ pub const API_SERVER_CERTIFICATE: &str = "pki/apiserver.crt";
 pub const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
 pub const KUBELET_PODS: &str = "/var/lib/kubelet/pods";
 pub const ETCD_DATA: &str = "/var/lib/etcd/member";
+pub const ETCD_DATABASE: &str = "/var/lib/etcd/member/snap/db";
 pub const ETCD_UNITS: [&str; 3] = [
     "/etc/systemd/system/etcd.service",
     "/lib/systemd/system/etcd.service",

@@ -114,7 +114,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// Every address that is known to be a control plane's, but for those that the inventory gives this host.
-    pub fn addresses_beside(&self, host: &Surveyed, request: &'a Request<'a>) -> Vec<IpAddr> {
+    pub fn addresses_beside(&self, host: &Surveyed, is_new: bool, request: &'a Request<'a>) -> Vec<IpAddr> {
         let inventory = request.inventory;
         let of =
             |host: &InventoryHost| host.addresses().into_iter().chain(inventory.node_ip(host).map(Host::Ip));
@@ -122,9 +122,12 @@ impl<'a> Cluster<'a> {
         let members = view.iter().flat_map(|view| view.etcd_members.iter().flatten());
         let nodes =
             view.iter().flat_map(|view| view.nodes.iter().flatten()).filter(|node| node.control_plane);
+        // Its owner may be long gone. Only on a member can it be the host's own, behind NAT.
+        let advertised =
+            view.and_then(|view| view.inheritance.as_ref()?.advertise_address).filter(|_| is_new);
         let all = (inventory.control_planes.iter().flat_map(of))
             .chain(members.flat_map(|member| &member.peer_urls).map(|url| url.host.clone()))
-            .chain(nodes.flat_map(|node| &node.addresses).copied().map(Host::Ip));
+            .chain(nodes.flat_map(|node| &node.addresses).copied().chain(advertised).map(Host::Ip));
         let shared = inventory.shared_endpoint().ok().flatten().map(|endpoint| endpoint.host);
         let own: Vec<_> = of(request.variables_of(host)).chain(shared).collect();
         distinct(all.filter(|address| !own.contains(address)).filter_map(|address| address.ip()))

@@ -63,9 +63,12 @@ pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
     let is_kubeadm = request.profile.family == Family::Kubeadm;
     let is_new = !matches!(action, Action::Keep | Action::Skip | Action::Refuse);
     let version = request.wished_version(host).or_else(|| cluster.version(request));
-    // With no manifest of etcd, that phase empties /var/lib/etcd, whoever's it is.
-    let skips: &[_] =
-        if host_etcd(host) == Some(HostEtcd::StaticPod) { &[] } else { &["remove-etcd-member"] };
+    // That phase empties /var/lib/etcd, whoever's it is.
+    let skips: &[_] = match host_etcd(host) {
+        Some(HostEtcd::StaticPod) => &[],
+        Some(HostEtcd::Leftover) if etcd_layout(cluster) == Some(EtcdLayout::Stacked) => &[],
+        _ => &["remove-etcd-member"],
+    };
     Verdict {
         role: host.role,
         state: host.info.as_ref().map(|info| info.state),
@@ -76,11 +79,15 @@ pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
         reset_skips: (is_kubeadm && matches!(action, Action::Rejoin | Action::Reinit)).then_some(skips),
         as_peer: is_new.then(|| request.as_peer(host)).flatten(),
         other_control_planes: if is_kubeadm && host.is_control_plane() {
-            cluster.addresses_beside(host, request)
+            cluster.addresses_beside(host, is_new, request)
         } else {
             Vec::new()
         },
     }
+}
+
+fn etcd_layout(cluster: &Cluster<'_>) -> Option<EtcdLayout> {
+    cluster.leaders_view()?.etcd
 }
 
 fn host_etcd(host: &Surveyed) -> Option<HostEtcd> {
@@ -89,7 +96,7 @@ fn host_etcd(host: &Surveyed) -> Option<HostEtcd> {
 
 /// A reset empties kubeadm's folders, and the plan knows nothing of the quorum of an etcd that is not the cluster's own.
 fn etcd_in_the_way_of_reset(host: &Surveyed, cluster: &Cluster<'_>) -> Option<Grounds> {
-    let is_external = cluster.leaders_view().is_some_and(|view| view.etcd == Some(EtcdLayout::External));
+    let is_external = etcd_layout(cluster) == Some(EtcdLayout::External);
     let harm = match host_etcd(host)? {
         HostEtcd::ServiceOnPki => "delete the certificates of the etcd service on this host",
         HostEtcd::StaticPod if is_external => "delete the static pod of an external etcd on this host",

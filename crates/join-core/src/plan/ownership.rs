@@ -22,11 +22,13 @@ pub(super) fn of_members<'a>(
     nodes: &[ListedNode],
     request: &'a Request<'a>,
 ) -> Vec<Owner<'a>> {
-    let workers = Names::of(nodes.iter().filter(|node| !node.control_plane));
+    let names = Names::of(nodes);
     let mut claims: Vec<Vec<&Surveyed>> = members.iter().map(|_| Vec::new()).collect();
     let mut unplaced = Vec::new();
     for host in request.hosts.iter().filter(|host| may_hold_member(host)) {
-        let fits: Vec<u8> = members.iter().map(|member| fit(member, host, request)).collect();
+        // An address that a Node shares with a blank host is too little to give a member up.
+        let node = names.node_of(host, request).filter(|_| !host.is_blank());
+        let fits: Vec<u8> = members.iter().map(|member| fit(member, host, node, request)).collect();
         match fits.iter().max().filter(|best| **best > 0) {
             Some(best) => {
                 claims
@@ -35,7 +37,7 @@ pub(super) fn of_members<'a>(
                     .filter(|(_, fit)| *fit == best)
                     .for_each(|(hosts, _)| hosts.push(host));
             }
-            None if host.is_blank() || is_surely_a_worker(host, &workers, request) => {}
+            None if host.is_blank() || is_surely_a_worker(host, node, request) => {}
             None => unplaced.push(host),
         }
     }
@@ -50,12 +52,12 @@ pub(super) fn of_members<'a>(
 
 /// The Nodes that belong to no host. None while a host that did not answer may own one of them.
 pub(super) fn stray_nodes<'n>(nodes: &'n [ListedNode], request: &Request<'_>) -> Vec<&'n str> {
-    let names = Names::of(nodes.iter());
+    let names = Names::of(nodes);
     let mut owned = HashSet::new();
     for host in request.hosts {
         match names.node_of(host, request) {
             None if host.info.is_none() => return Vec::new(),
-            node => owned.extend(node),
+            node => owned.extend(node.map(|node| node.name.as_str())),
         }
     }
     nodes.iter().map(|node| node.name.as_str()).filter(|name| !owned.contains(name)).collect()
@@ -66,11 +68,11 @@ fn may_hold_member(host: &Surveyed) -> bool {
     host.role == Role::ControlPlane || host.info.as_ref().is_none_or(|info| info.role != Some(Role::Worker))
 }
 
-fn is_surely_a_worker(host: &Surveyed, workers: &Names<'_>, request: &Request<'_>) -> bool {
-    match host.info.as_ref().and_then(|info| info.role) {
-        Some(role) => role == Role::Worker,
-        None if workers.node_of(host, request).is_some() => true,
-        None => {
+fn is_surely_a_worker(host: &Surveyed, node: Option<&ListedNode>, request: &Request<'_>) -> bool {
+    match (host.info.as_ref().and_then(|info| info.role), node) {
+        (Some(role), _) => role == Role::Worker,
+        (None, Some(node)) => !node.control_plane,
+        (None, None) => {
             host.role == Role::Worker
                 && !request.inventory.relies_on_default_route(request.variables_of(host))
         }
@@ -78,14 +80,18 @@ fn is_surely_a_worker(host: &Surveyed, workers: &Names<'_>, request: &Request<'_
 }
 
 /// A name counts for more than an address, which hosts can share through their default route.
-fn fit(member: &Member, host: &Surveyed, request: &Request<'_>) -> u8 {
+fn fit(member: &Member, host: &Surveyed, node: Option<&ListedNode>, request: &Request<'_>) -> u8 {
     let is_supervised = request.profile.family == Family::Supervised;
-    let node = supervised::node_of_member(&member.name).filter(|_| is_supervised);
-    let own = host.node_name();
-    let by_name =
-        [Some(member.name.as_str()), node].into_iter().flatten().any(|name| name.eq_ignore_ascii_case(&own));
+    let shortened = supervised::node_of_member(&member.name).filter(|_| is_supervised);
+    let is_called = |own: &str| {
+        [Some(member.name.as_str()), shortened].iter().flatten().any(|name| name.eq_ignore_ascii_case(own))
+    };
+    let in_manifest = host.info.as_ref().and_then(|info| info.etcd_name.as_deref());
+    let by_name = is_called(&host.node_name()) || in_manifest.is_some_and(is_called);
     let by_address = addresses(host, request).iter().any(|address| member.is_at(address));
-    2 * u8::from(by_name) + u8::from(by_address)
+    // Its Node may have been found by an address alone.
+    let by_node = node.is_some_and(|node| is_called(&node.name));
+    2 * u8::from(by_name) + u8::from(by_address || (by_node && !by_name))
 }
 
 fn addresses(host: &Surveyed, request: &Request<'_>) -> Vec<Host> {
@@ -98,18 +104,18 @@ fn addresses(host: &Surveyed, request: &Request<'_>) -> Vec<Host> {
 }
 
 /// Nodes by their names and addresses.
-struct Names<'n>(HashMap<String, &'n str>);
+struct Names<'n>(HashMap<String, &'n ListedNode>);
 
 impl<'n> Names<'n> {
-    fn of(nodes: impl Iterator<Item = &'n ListedNode>) -> Self {
+    fn of(nodes: &'n [ListedNode]) -> Self {
         let keys = |node: &'n ListedNode| {
             let addresses = node.addresses.iter().map(ToString::to_string);
-            addresses.chain([node.name.clone()]).map(|key| (key, node.name.as_str()))
+            addresses.chain([node.name.clone()]).map(move |key| (key, node))
         };
-        Self(nodes.flat_map(keys).collect())
+        Self(nodes.iter().flat_map(keys).collect())
     }
 
-    fn node_of(&self, host: &Surveyed, request: &Request<'_>) -> Option<&'n str> {
+    fn node_of(&self, host: &Surveyed, request: &Request<'_>) -> Option<&'n ListedNode> {
         let by_address =
             || addresses(host, request).iter().find_map(|address| self.0.get(&address.to_string()));
         self.0.get(&host.node_name()).or_else(by_address).copied()

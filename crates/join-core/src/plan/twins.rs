@@ -9,7 +9,7 @@ use crate::inventory::{Inventory, InventoryHost};
 
 pub struct Twins<'a> {
     pub names: Vec<&'a str>,
-    /// Whether a control plane is reached at that address, so that a join would lead to the joiner itself.
+    /// Whether a control plane or its etcd would be dialled at that address, which leads back to the caller.
     pub misleads_joins: bool,
     pub grounds: Grounds,
 }
@@ -30,10 +30,7 @@ pub fn find<'a>(
     let variable = if inventory.uses_ipv4() { "ip" } else { "ip6" };
     let twins = by_address.into_iter().map(|(address, hosts)| Twins {
         names: hosts.iter().map(|host| host.0).collect(),
-        misleads_joins: hosts.iter().any(|(_, role, host)| {
-            *role == Role::ControlPlane
-                && inventory.reached_at(host).is_some_and(|(at, _)| at.host.ip() == Some(address))
-        }),
+        misleads_joins: misleads_joins(address, &hosts, inventory),
         grounds: Cause::DuplicateAddress
             .because(format!(
                 "with no `{variable}` set, {} hosts have the default-route address {address}",
@@ -44,4 +41,13 @@ pub fn find<'a>(
             )),
     });
     twins.collect()
+}
+
+fn misleads_joins(address: IpAddr, hosts: &[(&str, Role, &InventoryHost)], inventory: &Inventory) -> bool {
+    let mut control_planes = hosts.iter().filter(|host| host.1 == Role::ControlPlane).map(|host| host.2);
+    let advertising =
+        control_planes.clone().filter(|host| host.specific_bind().is_none_or(|bind| bind == address));
+    advertising.count() > 1
+        || control_planes
+            .any(|host| inventory.reached_at(host).is_some_and(|(at, _)| at.host.ip() == Some(address)))
 }

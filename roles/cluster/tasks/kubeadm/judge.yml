@@ -1,6 +1,11 @@
 ---
-- name: Check this host's name, addresses and files
-  ansible.builtin.import_tasks: configure.yml
+- name: Check the founder's name, addresses and files
+  ansible.builtin.include_tasks: configure.yml
+  when: __kubejoin_founds
+
+- name: Check those of the others, which inherit from it
+  ansible.builtin.include_tasks: configure.yml
+  when: __kubejoin_joins
 
 - name: Check that it can be prepared
   ansible.builtin.include_role:

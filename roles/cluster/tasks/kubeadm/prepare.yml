@@ -1,4 +1,11 @@
 ---
+- name: Put back the operator's files that a reset has deleted
+  ansible.builtin.command:
+    argv: [sh, -s, --, restore, "{{ __kubejoin_kept_dir }}"]
+    stdin: "{{ lookup('ansible.builtin.file', 'keep.sh') }}"
+    removes: "{{ __kubejoin_kept_dir }}"
+  when: __kubejoin_role == 'control_plane'
+
 - name: Install what a node needs
   ansible.builtin.include_role:
     name: kubejoin.cluster.prepare
@@ -18,13 +25,6 @@
     expand_argument_vars: false
   register: __kubejoin_folders
   changed_when: __kubejoin_folders.stdout is truthy
-
-- name: Put back the operator's files that a reset has deleted
-  ansible.builtin.command:
-    argv: [sh, -s, --, restore, "{{ __kubejoin_kept_dir }}"]
-    stdin: "{{ lookup('ansible.builtin.file', 'keep.sh') }}"
-    removes: "{{ __kubejoin_kept_dir }}"
-  when: __kubejoin_role == 'control_plane'
 
 - name: Bind the components and their probes to this host's own addresses
   kubejoin.cluster.kube_bind_address:

@@ -239,3 +239,26 @@ fn a_control_plane_is_told_the_others_addresses_also_of_one_that_the_inventory_h
     assert_eq!(json!(plan.hosts["cp3"].other_control_planes), json!([ip("cp2"), ip("cp1")]));
     assert!(plan.hosts["w1"].other_control_planes.is_empty());
 }
+
+#[test]
+fn a_new_control_plane_drops_the_shared_advertise_address_whoever_had_it() {
+    let beside = |advertised: &str| {
+        let leader = with(live("cp2"), json!({"inheritance": {"advertise_address": advertised}}));
+        let variables = json!({"kube_apiserver_endpoint": VIP});
+        let plan = Run { variables, ..run([("cp2", leader), ("cp3", absent())]) }.plan();
+        json!([plan.hosts["cp2"].other_control_planes, plan.hosts["cp3"].other_control_planes])
+    };
+    assert_eq!(beside(&ip("cp1")), json!([[ip("cp3")], [ip("cp2"), ip("cp1")]]));
+    assert_eq!(beside("203.0.113.1"), json!([[ip("cp3")], [ip("cp2")]]));
+}
+
+#[test]
+fn no_two_control_planes_advertise_one_default_route_address() {
+    let listed =
+        ["cp1", "cp2"].map(|name| json!({"name": name, "access_ip": ip(name), "default_ipv4": "10.0.2.15"}));
+    let hosts = run([("cp1", live("cp1")), ("cp2", absent())]);
+    assert_eq!(
+        Run { variables: json!({"control_planes": listed}), ..hosts }.actions(),
+        "keep !duplicate_address"
+    );
+}

@@ -75,3 +75,19 @@ fn of_two_hosts_that_fit_a_member_the_one_that_may_work_counts() {
     run.own = json!({"w1": {"addresses": {"ip": ip("cp9")}}});
     assert!(run.plan().etcd_removals.is_empty());
 }
+
+#[test]
+fn a_host_is_linked_to_its_member_through_its_node() {
+    let mut run = beside_a_dead_member("node.example.com", "w1", UNREACHABLE);
+    run.own = json!({"w1": {"addresses": {"ip": "203.0.113.21"}}});
+    run.hosts[0].1["nodes"] =
+        json!([{"name": "node.example.com", "control_plane": true, "addresses": ["203.0.113.21"]}]);
+    assert!(!is_offered_or_removed(&run));
+}
+
+#[test]
+fn a_host_leaves_etcd_before_its_reset_under_the_name_in_its_manifest() {
+    let partial = with(control_plane("partial"), json!({"host_etcd": "static_pod", "etcd_name": "renamed"}));
+    let run = beside_a_dead_member("renamed", "cp3", partial).remove(&[]).rejoin(&["cp3"]);
+    assert_eq!(run.plan().hosts["cp3"].etcd_member.as_deref(), Some("e9"));
+}

@@ -7,6 +7,8 @@ fn a_reset_touches_only_an_etcd_that_is_the_clusters_own_static_pod() {
     for (layout, on_host, expected) in [
         ("stacked", json!("static_pod"), json!([])),
         ("stacked", Value::Null, json!(["remove-etcd-member"])),
+        ("stacked", json!("leftover"), json!([])),
+        ("external", json!("leftover"), json!(["remove-etcd-member"])),
         ("external", Value::Null, json!(["remove-etcd-member"])),
         ("external", json!("service"), json!(["remove-etcd-member"])),
         ("external", json!("service_on_pki"), Value::Null),
