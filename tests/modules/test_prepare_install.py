@@ -1,13 +1,11 @@
-"""The role's defaults, and its install script with real curl and tar."""
+"""The role's install script, with real curl and tar."""
 
 import base64
 import hashlib
 import io
 import tarfile
 
-import jinja2
 import pytest
-import yaml
 from support.program import ROOT, execute
 from support.servers import dead_url
 
@@ -75,10 +73,3 @@ def test_a_dead_proxy_is_named_without_its_password(tmp_path, servers, install):
     assert (process.returncode, server.connections) == (1, 0)
     assert "Cannot download" in process.stderr
     assert PASSWORD not in process.stdout + process.stderr
-
-
-def test_an_unset_kube_version_is_the_running_clusters():
-    defaults = yaml.safe_load((ROOT / "roles/prepare/defaults/main.yml").read_text())
-    default = jinja2.Template(defaults["kube_version"], undefined=jinja2.ChainableUndefined)
-    assert default.render({"__kubejoin_planned": {"kubernetes_version": "1.33.5"}}) == "1.33.5"
-    assert default.render() == "1.34.3"

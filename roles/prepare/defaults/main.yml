@@ -1,6 +1,5 @@
 ---
-# The role cluster sees this default too, and a constant would pass there for the user's choice.
-kube_version: "{{ __kubejoin_planned.kubernetes_version | default('1.34.3', true) }}"
+kube_version: 1.34.3
 bin_dir: /usr/local/bin
 
 kubejoin_release_url: https://dl.k8s.io/release

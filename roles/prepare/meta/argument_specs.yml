@@ -13,8 +13,9 @@ argument_specs:
         and a backup is kept beside it.
     options:
       kube_version:
-        description: The Kubernetes release to install, with or without a leading C(v). By default 1.34.3.
+        description: The Kubernetes release to install, with or without a leading C(v).
         type: str
+        default: 1.34.3
       bin_dir:
         description: The folder on the host for kubeadm, kubelet and kubectl.
         type: str
