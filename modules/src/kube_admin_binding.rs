@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use ansible_module::{Diff, Doc, Module, NoFragment, Task};
-use join_core::kubeadm::{admins, layout};
+use join_core::kubeadm::{bindings, layout};
 use join_core::{Endpoint, FilePath, Timeout};
 use join_host::api::Api;
 use schemars::JsonSchema;
@@ -46,9 +46,9 @@ impl Module for KubeAdminBinding {
         let usual = || data_dir(None).join(layout::SUPER_ADMIN_KUBECONFIG);
         let path = options.kubeconfig.as_deref().map_or_else(usual, Path::to_owned);
         let api = Api::connect(&path, &[], options.timeout.into())?;
-        if api.get(&format!("{}/{}", admins::BINDINGS_PATH, admins::GROUP))?.is_none() {
-            let diff = Diff::new("clusterrolebindings", "", admins::GROUP);
-            task.change(diff, || api.create(admins::BINDINGS_PATH, &admins::binding()))?;
+        if api.get(&format!("{}/{}", bindings::PATH, bindings::ADMINS))?.is_none() {
+            let diff = Diff::new("clusterrolebindings", "", bindings::ADMINS);
+            task.change(diff, || api.create(bindings::PATH, &bindings::admins()))?;
         }
         Ok(Output { server: api.server })
     }

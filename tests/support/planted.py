@@ -38,6 +38,7 @@ def answers(ca, bundle=None):
             "/secrets": {"metadata": {"name": "new", "uid": "1"}},
             "/roles": {},
             "/rolebindings": {},
+            "/kubeadm:cluster-admins": {},
             "/member/list": {"members": [{"ID": "1", "name": "w1", "clientURLs": [url]}]},
             "/maintenance/status": {"header": {"member_id": "1"}, "leader": "1"},
         }

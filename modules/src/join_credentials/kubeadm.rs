@@ -8,7 +8,7 @@ use anyhow::Context;
 use join_core::distro::{KUBEADM, Role};
 use join_core::kubeadm::bootstrap_token::{self, BootstrapToken, SECRETS_PATH};
 use join_core::kubeadm::shared_config::SharedConfig;
-use join_core::kubeadm::{layout, shared_certificates};
+use join_core::kubeadm::{bindings, layout, shared_certificates};
 use join_core::pki::CaBundle;
 use join_core::values::{Lifetime, hex};
 use join_core::{Fault, Reason, Result, Secret, yaml};
@@ -45,8 +45,8 @@ pub fn run(options: &Options, node: &Installation, task: &mut Task) -> anyhow::R
 
 /// The join itself does not need this, so a kubeconfig that may not bind cluster roles still serves.
 fn admit_to_kubelets(api: &Api, task: &mut Task) {
-    let (collection, binding) = shared_certificates::kubelet_client_binding();
-    if let Err(fault) = api.create(&collection, &binding) {
+    let binding = bindings::kubelet_client();
+    if let Err(fault) = api.create(bindings::PATH, &binding) {
         task.warn(format!(
             "Logs and exec may fail through a new control plane unless the ClusterRoleBinding {} exists: {fault}",
             binding["metadata"]["name"]

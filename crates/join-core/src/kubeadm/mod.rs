@@ -1,7 +1,7 @@
 //! What kubeadm puts on a host and in a cluster.
 
-pub mod admins;
 pub mod bind;
+pub mod bindings;
 pub mod bootstrap_token;
 pub mod component;
 pub mod configuration;

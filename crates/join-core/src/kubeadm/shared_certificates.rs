@@ -111,15 +111,3 @@ pub fn access_rules() -> [(String, Value); 2] {
     });
     [(format!("{RBAC_PATH}/roles"), role), (format!("{RBAC_PATH}/rolebindings"), binding)]
 }
-
-/// Lets an API server reach kubelets, for logs and exec. From 1.33.12, 1.34.8, 1.35.5 and 1.36.1, kubeadm gives
-/// its certificate no group and counts on this binding, which a join does not create.
-pub fn kubelet_client_binding() -> (String, Value) {
-    let group = "rbac.authorization.k8s.io";
-    let binding = json!({
-        "metadata": {"name": "kubeadm:apiserver-kubelet-client"},
-        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": "system:kubelet-api-admin"},
-        "subjects": [{"apiGroup": group, "kind": "User", "name": "kube-apiserver-kubelet-client"}],
-    });
-    (format!("/apis/{group}/v1/clusterrolebindings"), binding)
-}
