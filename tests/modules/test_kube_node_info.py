@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -90,6 +91,15 @@ def test_a_stale_own_server(tmp_path, cluster):
     join(tmp_path, stale, cluster.ca)
     assert_has(survey(tmp_path), state="unknown", server=stale, server_reachable=False)
     assert_has(survey(tmp_path, servers=cluster.url), state="member", server=stale, server_reachable=False)
+
+
+@pytest.mark.usefixtures("node")
+def test_a_server_behind_a_proxy_is_not_called_unreachable(tmp_path, cluster):
+    path = join(tmp_path, dead_url(), cluster.ca) / "kubelet.conf"
+    path.write_text(
+        re.sub(r"(?m)^( +)server:", r"\1proxy-url: http://proxy.invalid\n\1server:", path.read_text())
+    )
+    assert_has(survey(tmp_path, servers=cluster.url), state="member", server_reachable=None)
 
 
 @pytest.mark.usefixtures("node")

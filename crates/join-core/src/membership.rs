@@ -85,7 +85,7 @@ pub struct NodeInfo {
     pub kubelet_version: Option<String>,
     /// The server in the kubelet's kubeconfig.
     pub server: Option<String>,
-    /// Whether that server answered, verified by the host's CA.
+    /// Whether that server answered, verified by the host's CA. Null if it is silent and behind a `proxy-url`.
     pub server_reachable: Option<bool>,
     /// The pins of the host's CA. An `absent` host has one if the operator put it there for kubeadm to use.
     #[serde(default)]

@@ -214,7 +214,10 @@ impl Survey<'_> {
             let trials = race::first_usable(servers, self.deadline, move |server, deadline| {
                 NodeStatus::from_answer(&asker.get(server, &path, deadline)?, &node)
             })?;
-            Ok(with_view(info).with_answers(&name, &trials))
+            let info = with_view(info).with_answers(&name, &trials);
+            // Probes go direct, so silence says nothing of a server that the kubelet reaches through a proxy.
+            let server_reachable = info.server_reachable.filter(|reached| *reached || !own.config.uses_proxy);
+            Ok(NodeInfo { server_reachable, ..info })
         })
     }
 }
