@@ -222,6 +222,20 @@ def test_every_hosts_obstacle_is_in_one_report(site):
     assert_table(output, report)
 
 
+def test_a_control_plane_outside_the_limit_that_is_down_ends_no_play(site):
+    site.masters["off"] = {
+        "ansible_connection": "ssh",
+        "ansible_host": "127.0.0.1",
+        "ansible_port": new_port(),
+    }
+    site.masters["new"] = site.host("new", "203.0.113.22") | {"ip": ""}
+    workers = {"w1": site.host("w1", "203.0.113.31")}
+    _, output = run(site.folder, site.masters, workers, site.variables, "--limit=w1")
+    assert "Keep the routes of those that answered" in output
+    assert [row["action"] for row in report_in(site.folder)["hosts"]] == ["skip", "skip", "skip", "join"]
+    assert report_in(site.folder)["ok"], output
+
+
 def test_what_a_run_would_refuse_on_blank_hosts_is_an_error(site):
     site.masters = {"cp1": site.host("new", "203.0.113.41")}
     workers = {"w1": site.host("w1", "203.0.113.31") | {"ip": "203.0.113.99"}}

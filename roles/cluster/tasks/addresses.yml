@@ -18,7 +18,22 @@
   delegate_to: "{{ item }}"
   delegate_facts: true
   run_once: true
+  register: __kubejoin_routes
   ignore_unreachable: true
+  ignore_errors: true # Or else `run_once` ends the play at a host that is down.
+
+# Ansible drops the facts of a whole loop if one host did not answer.
+- name: Keep the routes of those that answered
+  ansible.builtin.set_fact:
+    ansible_default_ipv4: "{{ item.ansible_facts.ansible_default_ipv4 | default({}) }}"
+    ansible_default_ipv6: "{{ item.ansible_facts.ansible_default_ipv6 | default({}) }}"
+  loop: "{{ __kubejoin_routes.results | selectattr('ansible_facts.ansible_interfaces', 'defined') | list }}"
+  loop_control:
+    label: "{{ item.item }}"
+  when: __kubejoin_routes is unreachable or __kubejoin_routes is failed
+  delegate_to: "{{ item.item }}"
+  delegate_facts: true
+  run_once: true
 
 - name: Check the inventory and list its servers
   kubejoin.cluster.kube_cluster_plan:

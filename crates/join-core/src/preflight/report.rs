@@ -109,7 +109,12 @@ impl Report {
         let inventory = Inventory { control_planes, ..first.inventory.clone() };
         let mut findings = Findings::default();
         for (flaw, names) in layout::flaws(subjects, &inventory) {
-            if plan.is_none() && flaw.reason == Reason::NoAddress {
+            let is_left_out = |name: &&str| {
+                plan.is_none_or(|plan| {
+                    plan.hosts.get(*name).is_some_and(|planned| planned.is(&[Action::Skip]))
+                })
+            };
+            if flaw.reason == Reason::NoAddress && names.iter().all(is_left_out) {
                 let fault =
                     Fault::new(Reason::NotChecked, "the inventory gives this control plane no address")
                         .with_hint("A run asks the host, and takes the address of its default route.");
