@@ -4,6 +4,7 @@ SHELL := bash
 .NOTPARALLEL:
 
 PYTHON ?= python3
+INVENTORY := examples/kubeadm/inventory.yml
 BINARY := bin/kubejoin-$(shell uname -m)
 TOOLS := .venv/installed
 COLLECTION := .build/collections/ansible_collections/kubejoin/cluster
@@ -19,9 +20,9 @@ collection: $(BINARY) $(TOOLS)
 	@mkdir -p $(COLLECTION)
 	@for part in bin galaxy.yml meta playbooks plugins roles README.md; do ln -sfn ../../../../../$$part $(COLLECTION)/$$part; done
 
-## Forms a cluster in the lab with playbooks/cluster.yml, shows its nodes, and takes it down.
+## Forms a cluster in the lab with playbooks/cluster.yml, shows its nodes, runs a pod, and takes it down.
 demo: collection
-	@scripts/demo
+	@scripts/demo $(INVENTORY)
 
 ## Writes the collection's tarball, the program, and a plain module under each name.
 build: $(BINARY) $(TOOLS)

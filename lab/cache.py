@@ -9,6 +9,8 @@ from pathlib import Path
 from lab.machine import locked, report
 
 ROOT = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kubejoin"
+# The entries that this process has asked for.
+USED: set[Path] = set()
 
 
 def cached(name: str, inputs: Iterable[str | Path], build: Callable[[Path], None]) -> Path:
@@ -17,6 +19,7 @@ def cached(name: str, inputs: Iterable[str | Path], build: Callable[[Path], None
     A path counts by its content. To depend on another entry, pass that entry's name.
     """
     entry = ROOT / f"{name}-{_fingerprint(inputs)}"
+    USED.add(entry)
     if entry.exists():
         return entry
     with locked(ROOT / "locks" / name):

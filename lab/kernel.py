@@ -11,6 +11,20 @@ MODULES = {
     "nf_conntrack": "/proc/sys/net/netfilter/nf_conntrack_max",
 }
 
+INOTIFY_LIMIT = Path("/proc/sys/fs/inotify/max_user_instances")
+# What root uses of that limit: a control plane, and the machine itself.
+INOTIFY_PER_NODE, INOTIFY_OF_MACHINE = 40, 32
+
+
+def require_room_for(node_count: int) -> None:
+    """Refuse so many nodes that a service in one would fail with "too many open files"."""
+    limit, needed = int(INOTIFY_LIMIT.read_text()), INOTIFY_OF_MACHINE + node_count * INOTIFY_PER_NODE
+    if limit < needed:
+        raise LabError(
+            f"{node_count} nodes need about {needed} inotify instances, and this machine allows {limit}."
+            " Raise that until its next boot: sysctl fs.inotify.max_user_instances=512"
+        )
+
 
 def load_modules() -> None:
     """Load the modules that a node would load itself, if it could."""

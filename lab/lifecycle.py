@@ -43,13 +43,15 @@ def prepare(versions: Sequence[str], debians: Sequence[int], bare: bool) -> None
 
 def up(orders: Sequence[Order]) -> None:
     """Boot those of the nodes that are not running, all at once and blank."""
+    running = {node for node in NODES if nodes.is_running(node)}
+    kernel.require_room_for(len({*running, *(order.node for order in orders)} - {BALANCER}))
     _set_up([order.version for order in orders], [order.debian for order in orders])
     by_node = {order.node: order for order in orders}
     for order in orders:
         if order.bare:
             # A bare node downloads its programs from there.
             by_node.setdefault(BALANCER, Order(BALANCER, order.version, debian=order.debian))
-    missing = [order for order in by_node.values() if not nodes.is_running(order.node)]
+    missing = [order for order in by_node.values() if order.node not in running]
     # One after the other, since there is one template to build them on.
     systems = {order: _system(order) for order in missing}
     _at_once(lambda order: _boot(order, systems[order]), missing)

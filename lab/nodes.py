@@ -13,8 +13,9 @@ from lab import cgroups, disks, network, rootfs, ssh
 from lab.machine import SCRIPTS, LabError, kill, run, succeeds
 from lab.topology import IpStack, Node
 
-TIMEOUT_SECONDS = 120
-POLL_SECONDS = 0.05
+# Enough for an emulated processor.
+TIMEOUT_SECONDS = 600
+POLL_SECONDS = 0.1
 ENVIRONMENT = ("HOME=/root", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin")
 
 
