@@ -306,7 +306,12 @@ fn probed(
 
 /// One remark for all, since `join_preflight`'s own would ask for options that no operator sets here.
 fn not_checked(subject: &Subject) -> Option<Remark> {
-    let is_open = |topic: &Topic| *topic != Topic::NodeName || !subject.vacancy.answers_for_node_name();
+    let is_open = |topic: &Topic| match topic {
+        Topic::NodeName => !subject.vacancy.answers_for_node_name(),
+        // The plan has judged the one, and a run makes the other with the token.
+        Topic::ControlPlaneEndpoint | Topic::CertificateKey => false,
+        _ => true,
+    };
     let open = listed(subject.preflight.not_checked().filter(is_open));
     let fault = Fault::new(Reason::NotChecked, format!("not checked: {open}"))
         .with_hint("This check has no token. A run has one, and checks again just before the join.");
