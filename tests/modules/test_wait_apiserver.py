@@ -1,5 +1,6 @@
 import itertools
 import json
+import threading
 import time
 
 import pytest
@@ -232,3 +233,11 @@ def test_components_get_their_own_paths_and_no_credential(servers, ca, tmp_path)
 def test_a_health_url_stands_for_its_server(servers, path):
     server = servers.https()
     assert succeed(MODULE, url=server.url + path)["targets"][0]["url"] == server.url
+
+
+def test_a_server_that_is_slow_to_shake_hands_is_not_flooded(servers):
+    release = threading.Event()
+    server = servers.tcp(lambda *_: release.wait())
+    fail(MODULE, "timeout", url=server, timeout=4)
+    release.set()
+    assert server.connections <= 8

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use join_core::health::Check;
 use join_core::{Endpoint, Reason, Result};
@@ -11,6 +11,7 @@ use crate::client::stage::{Stage, Tracker};
 use crate::{Client, Deadline};
 
 const INTERVAL: Duration = Duration::from_millis(100);
+const LONGEST_REST: Duration = Duration::from_secs(1);
 const API_INTERVAL: Duration = Duration::from_millis(250);
 const PATIENT_ATTEMPT: Duration = Duration::from_secs(5);
 const QUICK_ATTEMPT: Duration = Duration::from_millis(200);
@@ -37,8 +38,19 @@ pub fn watch(targets: &[Target], deadline: Deadline) -> Receiver<(usize, Result<
     for (index, target) in targets.iter().cloned().enumerate() {
         let sender = sender.clone();
         thread::spawn(move || {
-            while sender.send((index, attempt(&target, patience))).is_ok() {
-                thread::sleep(INTERVAL);
+            loop {
+                let began = Instant::now();
+                let outcome = attempt(&target, patience);
+                // A server that is slow to answer is short of CPU time, and needs it to start.
+                let rest = if is_answer(&outcome) {
+                    began.elapsed().clamp(INTERVAL, LONGEST_REST)
+                } else {
+                    INTERVAL
+                };
+                if sender.send((index, outcome)).is_err() {
+                    break;
+                }
+                thread::sleep(rest);
             }
         });
     }
@@ -67,13 +79,22 @@ fn attempt(target: &Target, patience: Duration) -> Result<u16> {
             continue;
         }
         let turn = Deadline::after(QUICK_ATTEMPT);
-        match probe(target, QUICK_ATTEMPT) {
-            // Only an answer counts. Any other fault may come from the short limit.
-            Err(fault) if !matches!(fault.reason, Reason::NotReady | Reason::Unauthorized) => {}
-            answer => return answer,
+        let outcome = probe(target, QUICK_ATTEMPT);
+        // Any other fault may come from the short limit.
+        if is_answer(&outcome) {
+            return outcome;
         }
-        pause = turn.remaining();
+        // A server that has accepted the connection would pay for each handshake that is given up.
+        pause = if tracker.stage() == Stage::Connection {
+            turn.remaining()
+        } else {
+            2 * pause.max(QUICK_ATTEMPT)
+        };
     }
+}
+
+fn is_answer(outcome: &Result<u16>) -> bool {
+    outcome.as_ref().err().is_none_or(|fault| matches!(fault.reason, Reason::NotReady | Reason::Unauthorized))
 }
 
 /// Repeats `look` until it succeeds. At the deadline, the last full look's fault is the answer.
