@@ -60,9 +60,9 @@ def test_the_schedulers_patch_needs_the_version():
 
 
 def test_patches_for_an_unknown_release_come_with_a_warning():
-    assert "1.36.4" in overrides("cp1", ON_NODES, kube_version="1.36.4")["warnings"][0]
-    assert not overrides("cp1", ON_NODES, kube_version="1.34.3").get("warnings")
-    assert not overrides("cp1", control_planes(None), kube_version="1.36.4").get("warnings")
+    assert "1.38.0" in overrides("cp1", ON_NODES, kube_version="1.38.0")["warnings"][0]
+    assert not overrides("cp1", ON_NODES, kube_version="1.37.4").get("warnings")
+    assert not overrides("cp1", control_planes(None), kube_version="1.38.0").get("warnings")
 
 
 def test_only_a_first_control_plane_off_its_node_address_gets_a_name_for_the_api():

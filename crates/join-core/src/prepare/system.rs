@@ -27,6 +27,7 @@ pub(super) struct System {
 
 impl System {
     pub fn of(os_release: &str) -> Self {
+        let os_release = os_release.trim_start_matches('\u{feff}');
         let field = |name: &str| {
             let value = os_release.lines().find_map(|line| line.trim().strip_prefix(name)?.strip_prefix('='));
             value.unwrap_or_default().trim_matches(['"', '\''])
