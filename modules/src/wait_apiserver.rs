@@ -90,7 +90,7 @@ impl Module for WaitApiserver {
         name: "wait_apiserver",
         summary: "Wait until API servers, or a host's control-plane components, are ready",
         description: &[
-            "Polls ten times a second inside the process, and less often while a server is slow. At the deadline, `reason` is the last real cause, and \
+            "Polls ten times a second inside the process, and less often as a wait grows long or a server slow. At the deadline, `reason` is the last real cause, and \
              `not_ready` comes with `failed_checks`. 401 and 403 are never ready. Ten seconds of `wrong_ca` or \
              `wrong_name` end the wait early.",
             "The controller manager is asked /healthz and the scheduler /livez. They sign their own certificates, \

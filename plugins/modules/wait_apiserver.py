@@ -9,7 +9,7 @@ DOCUMENTATION = r"""
 module: wait_apiserver
 short_description: Wait until API servers, or a host's control-plane components, are ready
 description:
-- Polls ten times a second inside the process, and less often while a server is slow. At the deadline, C(reason) is the last real cause, and C(not_ready) comes with C(failed_checks). 401 and 403 are never ready. Ten seconds of C(wrong_ca) or C(wrong_name) end the wait early.
+- Polls ten times a second inside the process, and less often as a wait grows long or a server slow. At the deadline, C(reason) is the last real cause, and C(not_ready) comes with C(failed_checks). 401 and 403 are never ready. Ten seconds of C(wrong_ca) or C(wrong_name) end the wait early.
 - The controller manager is asked /healthz and the scheduler /livez. They sign their own certificates, so they are not verified and get no credential.
 attributes:
   check_mode:

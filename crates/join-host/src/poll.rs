@@ -11,7 +11,9 @@ use crate::client::stage::{Stage, Tracker};
 use crate::{Client, Deadline};
 
 const INTERVAL: Duration = Duration::from_millis(100);
-const LONGEST_REST: Duration = Duration::from_secs(1);
+const LONGEST_REST: Duration = Duration::from_secs(3);
+/// Resting lengthens a wait by at most this part of it.
+const WAIT_PER_REST: u32 = 50;
 const API_INTERVAL: Duration = Duration::from_millis(250);
 const PATIENT_ATTEMPT: Duration = Duration::from_secs(5);
 const QUICK_ATTEMPT: Duration = Duration::from_millis(200);
@@ -35,18 +37,16 @@ pub fn watch(targets: &[Target], deadline: Deadline) -> Receiver<(usize, Result<
     // Attempts are never cut short by the deadline, so a late one cannot hide the real cause behind `timeout`.
     let patience = PATIENT_ATTEMPT.min(deadline.remaining().mul_f32(0.9));
     let (sender, receiver) = mpsc::channel();
+    let started = Instant::now();
     for (index, target) in targets.iter().cloned().enumerate() {
         let sender = sender.clone();
         thread::spawn(move || {
             loop {
                 let began = Instant::now();
                 let outcome = attempt(&target, patience);
-                // A server that is slow to answer is short of CPU time, and needs it to start.
-                let rest = if is_answer(&outcome) {
-                    began.elapsed().clamp(INTERVAL, LONGEST_REST)
-                } else {
-                    INTERVAL
-                };
+                // A host that is slow to answer, or to start, needs the CPU time that polling takes.
+                let slowness = if is_answer(&outcome) { began.elapsed() } else { Duration::ZERO };
+                let rest = slowness.max(started.elapsed() / WAIT_PER_REST).clamp(INTERVAL, LONGEST_REST);
                 if sender.send((index, outcome)).is_err() {
                     break;
                 }
