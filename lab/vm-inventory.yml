@@ -14,6 +14,8 @@ all:
           kubernetesAPICall: 10m
       JoinConfiguration: *timeouts
       ClusterConfiguration:
+        # Far cheaper than RSA, to make and at every handshake.
+        encryptionAlgorithm: ECDSA-P256
         # Either would end itself over a lease that it renewed too late.
         controllerManager: &no_election
           extraArgs:

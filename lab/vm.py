@@ -20,6 +20,9 @@ PACKAGES = (
 KVM = ("-accel", "kvm", "-cpu", "host")
 # On an Intel model the kernel would switch page tables at every system call, which is slow to emulate.
 EMULATION = ("-accel", "tcg", "-cpu", "qemu64")
+# Emulated, a control plane cannot keep up with its own timers and probes. So the guest takes its
+# processor for an 8 GHz one, which slows its clock about threefold, and wakes sleepers once a tick.
+SLOW_CLOCK = "tsc=reliable tsc_early_khz=8000000 highres=off nohz=off"
 MEMORY = "4G"
 NOT_COPIED = (".*_cache", ".build", ".git", ".venv", "__pycache__", "dist", "target")
 PASSED = "make demo passed in the virtual machine"
@@ -56,8 +59,12 @@ def demo() -> None:
             f" systemd.run=/srv/checkout/{(SCRIPTS / 'demo-in-vm.sh').relative_to(prepared.PROJECT)}"
             " systemd.run_success_action=poweroff-force systemd.run_failure_action=poweroff-force"
         )
+        processor = KVM
+        if not _kvm_works(guest):
+            report("KVM does not work here, so the processor is emulated, which is slow")
+            processor, arguments = EMULATION, f"{arguments} {SLOW_CLOCK}"
         command = [
-            *_qemu(_processor(guest), guest, arguments, TIMEOUT_SECONDS),
+            *_qemu(processor, guest, arguments, TIMEOUT_SECONDS),
             *("-initrd", str(guest / "initrd.img")),
             *("-drive", f"file={guest / 'system.img'},format=raw,if=virtio,snapshot=on"),
             *("-drive", f"file={payload},format=raw,if=virtio,cache=unsafe"),
@@ -90,13 +97,10 @@ def _make_disk(content: Path, disk: Path, size: str) -> None:
     run("mke2fs", "-q", "-t", "ext4", "-d", content, disk, size)
 
 
-def _processor(guest: Path) -> Sequence[str]:
+def _kvm_works(guest: Path) -> bool:
     """Inside another virtual machine, /dev/kvm may open and yet not run a kernel."""
     # With no disk, a kernel that runs panics at once, and QEMU ends.
-    if succeeds(*_qemu(KVM, guest, "", KVM_TRIAL_SECONDS)):
-        return KVM
-    report("KVM does not work here, so the processor is emulated, which is slow")
-    return EMULATION
+    return succeeds(*_qemu(KVM, guest, "", KVM_TRIAL_SECONDS))
 
 
 def _qemu(processor: Sequence[str], guest: Path, arguments: str, seconds: int) -> list[str]:
