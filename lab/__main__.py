@@ -7,7 +7,7 @@ from collections.abc import Callable
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from lab import balancer, binaries, lifecycle, network, nodes, rootfs
+from lab import balancer, binaries, kernel, lifecycle, network, nodes, rootfs
 from lab.machine import LabError, is_root, locked, report
 from lab.topology import BALANCER, NODES, VIP, IpStack, node_named
 
@@ -37,6 +37,11 @@ def _up(arguments: Arguments) -> None:
         node, bare = node_named(word.removesuffix(":bare")), word.endswith(":bare")
         orders.append(lifecycle.Order(node, version, bare, arguments.stack, arguments.debian))
     lifecycle.up(orders)
+
+
+def _fits(arguments: Arguments) -> None:
+    """Fail, and say what to raise, if the machine's limits are too low for these nodes."""
+    kernel.require_room_for(len({node_named(name) for name in arguments.nodes} - {BALANCER}))
 
 
 def _down(_: Arguments) -> None:
@@ -136,7 +141,8 @@ def _parser() -> argparse.ArgumentParser:
     ):
         stacks.add_argument(flag, dest="stack", action="store_const", const=stack, help=meaning)
     up.add_argument("nodes", nargs="+", metavar="NODE[:bare]")
-    verb(_reboot).add_argument("nodes", nargs="+", metavar="NODE")
+    for options in (verb(_fits), verb(_reboot)):
+        options.add_argument("nodes", nargs="+", metavar="NODE")
     verb(_down)
     verb(_status)
     run, block, unblock = verb(_run), verb(_block), verb(_unblock)
