@@ -1,4 +1,4 @@
-"""docs/reasons.md and docs/failures.md, held against the source."""
+"""docs/reasons.md and docs/troubleshooting.md, held against the source."""
 
 import re
 from pathlib import Path
@@ -47,7 +47,7 @@ def test_every_failure_names_tests_that_exist():
     python = r"^def (test_\w+)"
     in_the_lab = matches(python, "molecule/*/tests/*.py")
     elsewhere = matches(python, "tests/**/*.py") | matches(r"#\[test\]\s*fn (\w+)", "crates/*/tests/**/*.rs")
-    cases = rows("docs/failures.md", "Case")
+    cases = rows("docs/troubleshooting.md", "Case")
     assert len(cases) >= 33
     for case, _, *cells in cases:
         lab, other = (set(re.findall(r"`(\w+)`", cell)) for cell in cells)

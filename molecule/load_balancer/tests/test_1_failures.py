@@ -1,4 +1,4 @@
-"""The cases of docs/failures.md that a running cluster survives, as the blank host w2 meets them."""
+"""The cases of docs/troubleshooting.md that a running cluster survives, as the blank host w2 meets them."""
 
 import json
 import time
