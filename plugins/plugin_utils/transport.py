@@ -1,4 +1,4 @@
-"""Runs the program on a host in one call, from a copy that is kept there. See docs/transport.md."""
+"""Runs the program on a host in one call, from a copy that is kept there. See docs/install.md."""
 
 from __future__ import annotations
 
