@@ -1,1 +1,1 @@
-"""Measures the product beside its baselines. See docs/benchmarks.md."""
+"""Measures the product beside its baselines. See docs/lab.md."""

@@ -1,4 +1,4 @@
-"""`make bench`: prints each line beside its baseline, as the tables of docs/benchmarks.md."""
+"""`make bench`: prints each line beside its baseline. See docs/lab.md."""
 
 import argparse
 import os
