@@ -20,7 +20,7 @@ join_node() {
     on "$1" "sh -c 'cat >/run/join.yaml && kubeadm join --config /run/join.yaml'" <<END
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: JoinConfiguration
-discovery: {bootstrapToken: {apiServerEndpoint: "$endpoint", token: $token, caCertHashes: ["$pin"]}}
+discovery: {bootstrapToken: {apiServerEndpoint: "$endpoint", token: $token, caCertHashes: ["$ca_hash"]}}
 $(registration "$2")
 ${3:-}
 END
@@ -56,7 +56,7 @@ mode: nftables
 conntrack: {maxPerCore: 0}
 END
 )
-pin=$(grep -om1 'sha256:[0-9a-f]*' <<<"$printed")
+ca_hash=$(grep -om1 'sha256:[0-9a-f]*' <<<"$printed")
 
 for number in 2 3; do
     address=198.51.100.1$number

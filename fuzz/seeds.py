@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 RULES = ROOT / "crates/join-core/tests/rules"
-PLACEHOLDERS = {"TOKEN": "abcdef.notarealsecret00", "PIN": "sha256:" + "a" * 64, "HOST": "198.51.100.1"}
+PLACEHOLDERS = {"TOKEN": "abcdef.notarealsecret00", "HASH": "sha256:" + "a" * 64, "HOST": "198.51.100.1"}
 STRING = re.compile(r'r#"(.*?)"#|"((?:[^"\\]|\\.)*)"', re.DOTALL)
 ESCAPE = re.compile(r"\\(\n\s*|u\{\w+\}|.)")
 

@@ -34,7 +34,7 @@ def full(ca: Path, credential: str) -> str:
 
 @dataclass
 class Token:
-    pin: str = ""
+    digest: str = ""
     password: str = ""
     bootstrap: str = ""
 
@@ -42,8 +42,8 @@ class Token:
         """Return a client with the credential, having sent none until the server's CA passed."""
         client = Client(url, Client(url, None).text("/cacerts"))
         bundle = client.text("/cacerts")
-        if self.pin and self.pin != ca_hash(bundle):
-            raise Refusal(f"the token's CA hash is {self.pin}, but the server's is {ca_hash(bundle)}")
+        if self.digest and self.digest != ca_hash(bundle):
+            raise Refusal(f"the token's CA hash is {self.digest}, but the server's is {ca_hash(bundle)}")
         if self.bootstrap:
             client.headers["Authorization"] = f"Bearer {self.bootstrap}"
         elif self.password:
@@ -58,11 +58,11 @@ def basic(user: str, password: str) -> str:
 def parse(text: str) -> Token:
     if not text.startswith("K10"):
         return Token(bootstrap=text) if re.fullmatch(BOOTSTRAP_TOKEN, text) else Token(password=text)
-    pin, credential = text[3:].split("::", 1) if "::" in text else ("", text[3:])
-    if len(pin) not in (0, 64):
+    digest, credential = text[3:].split("::", 1) if "::" in text else ("", text[3:])
+    if len(digest) not in (0, 64):
         raise Refusal("the token's CA hash has the wrong length")
     if re.fullmatch(BOOTSTRAP_TOKEN, credential):
-        return Token(pin, bootstrap=credential)
+        return Token(digest, bootstrap=credential)
     if password := credential.partition(":")[2]:
-        return Token(pin, password)
+        return Token(digest, password)
     raise Refusal("the token has no password")

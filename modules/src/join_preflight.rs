@@ -3,7 +3,7 @@ use anyhow::Context;
 use join_core::distro::{Distribution, Role};
 use join_core::endpoint::distinct;
 use join_core::kubeadm::configuration::node_name;
-use join_core::pki::Pin;
+use join_core::pki::CaHash;
 use join_core::preflight::join::{Discovery, Given, Join};
 use join_core::preflight::{Finding, Severity, Topic, verdict};
 use join_core::selection::CandidateReport;
@@ -31,9 +31,9 @@ pub struct Options {
     token: Option<Secret>,
     /// The cluster's CA, as a path or PEM text.
     ca_cert: Option<Secret>,
-    /// The pins of the cluster's CA. By default those of a join command or a JoinConfiguration.
+    /// The hashes of the cluster's CA. By default those of a join command or a JoinConfiguration.
     #[serde(default)]
-    ca_cert_hash: Vec<Pin>,
+    ca_cert_hash: Vec<CaHash>,
     /// `worker` or `control_plane`, or a distribution's own word for it. By default the token's.
     role: Option<Role>,
     /// For a control plane of kubeadm's, the key to the uploaded certificates. By default the token's.
@@ -117,7 +117,7 @@ impl Module for JoinPreflight {
             token: options.token.as_ref(),
             discovery: options.discovery,
             cas: files::ca_bundle(options.ca_cert.as_ref())?.into_iter().chain(kubeconfig_ca).collect(),
-            pins: options.ca_cert_hash,
+            hashes: options.ca_cert_hash,
             certificate_key: options
                 .certificate_key
                 .map(|key| key.expose().parse())

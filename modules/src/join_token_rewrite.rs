@@ -56,7 +56,7 @@ pub struct Output {
     rewritten: bool,
     /// Whether joining with it ties the kubelet to one control plane until its kubeconfig is repointed.
     pins_kubelet: bool,
-    /// Whether the server was verified against the token's CA, pins or hash.
+    /// Whether the server was verified against the token's CA or its hash.
     verified: bool,
     /// The original and the replacements, in order.
     candidates: Vec<CandidateReport>,
@@ -75,7 +75,7 @@ impl Module for JoinTokenRewrite {
         description: &[
             "Tries the token's own server and the replacements at once, and writes the first usable one into the \
              token. Nothing else in it changes. If none is usable, each one's own error is reported.",
-            "Servers are verified against the CA or the pins in the token. A k0s controller token is never sent; \
+            "Servers are verified against the CA or the CA hashes in the token. A k0s controller token is never sent; \
              a k0s worker token is sent only to a verified server, which must accept it.",
             "A k3s or RKE2 token stays as it is, and only the result's `server` changes. It is sent only to a server \
              whose CA matches its hash, so one without a hash is never sent.",
@@ -171,11 +171,11 @@ fn choose(
             })?;
             Ok(Choice { server: trials.winner()?.0.clone(), verified, candidates: trials.reports() })
         }
-        Probe::ClusterInfo { pins } => {
-            let (verified, pins) = (!pins.is_empty(), pins.to_vec());
+        Probe::ClusterInfo { hashes } => {
+            let (verified, hashes) = (!hashes.is_empty(), hashes.to_vec());
             let signer = token.kubeadm_join().and_then(|join| join.token.clone());
             let trials = race::first_usable(servers, deadline, move |server, deadline| {
-                cluster_info::discover(server, &pins, signer.as_ref(), deadline)
+                cluster_info::discover(server, &hashes, signer.as_ref(), deadline)
             })?;
             warn_of_dead_second_hop(&trials, deadline, task)?;
             Ok(Choice { server: trials.winner()?.0.clone(), verified, candidates: trials.reports() })

@@ -7,7 +7,7 @@ use join_core::distro::{Distribution, KUBEADM, Role};
 use join_core::endpoint::BindAddress;
 use join_core::inventory::{Inventory, unread};
 use join_core::kubeadm::component::Component;
-use join_core::pki::Pin;
+use join_core::pki::CaHash;
 use join_core::plan::{self, Plan, Request, Surveyed};
 use join_core::values::Version;
 use schemars::JsonSchema;
@@ -32,9 +32,9 @@ pub struct Options {
     _info_variable: Option<String>,
     /// The hosts that this run may act on. A playbook fills it with the hosts of the play. By default all.
     limit: Option<Vec<String>>,
-    /// The pins of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
+    /// The CA hashes of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
     #[serde(default)]
-    ca_cert_hash: Vec<Pin>,
+    ca_cert_hash: Vec<CaHash>,
     /// The release that new hosts get. They are refused if the cluster runs another minor release. By default the cluster's.
     kubernetes_version: Option<Version>,
     /// The release of a new cluster, if neither that option nor its founder names one.

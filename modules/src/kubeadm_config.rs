@@ -125,7 +125,7 @@ impl Module for KubeadmConfig {
         description: &[
             "A specific bind address is also the advertise address, and every control plane's address is among the \
              certificate's names. An address that the host does not have is refused.",
-            "A join uses file discovery, which pins the CA and stays on `server` even if the cluster's endpoint is dead.",
+            "A join uses file discovery, which names the CA and stays on `server` even if the cluster's endpoint is dead.",
             "In a playbook, the inventory options are filled as for `kube_discovery_address`.",
         ],
         examples: include_str!("examples/kubeadm_config.yml"),

@@ -111,7 +111,7 @@ ca_cert_hash:
   type: list
   returned: success
   description:
-  - The pins of the cluster's CA.
+  - The hashes of the cluster's CA.
 ca_cert:
   type: str
   returned: success

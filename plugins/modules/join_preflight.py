@@ -50,7 +50,7 @@ options:
     type: list
     elements: str
     description:
-    - The pins of the cluster's CA. By default those of a join command or a JoinConfiguration.
+    - The hashes of the cluster's CA. By default those of a join command or a JoinConfiguration.
   role:
     type: str
     description:

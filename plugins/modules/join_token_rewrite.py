@@ -10,7 +10,7 @@ module: join_token_rewrite
 short_description: Point a join token at a server that is up
 description:
 - Tries the token's own server and the replacements at once, and writes the first usable one into the token. Nothing else in it changes. If none is usable, each one's own error is reported.
-- Servers are verified against the CA or the pins in the token. A k0s controller token is never sent; a k0s worker token is sent only to a verified server, which must accept it.
+- Servers are verified against the CA or the CA hashes in the token. A k0s controller token is never sent; a k0s worker token is sent only to a verified server, which must accept it.
 - A k3s or RKE2 token stays as it is, and only the result's C(server) changes. It is sent only to a server whose CA matches its hash, so one without a hash is never sent.
 - After token discovery, kubeadm goes on to the server in cluster-info. The module warns if that one is dead.
 attributes:
@@ -123,7 +123,7 @@ verified:
   type: bool
   returned: success
   description:
-  - Whether the server was verified against the token's CA, pins or hash.
+  - Whether the server was verified against the token's CA or its hash.
 candidates:
   type: list
   returned: success

@@ -86,7 +86,7 @@ options:
     type: list
     elements: str
     description:
-    - The pins of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
+    - The CA hashes of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
   kubernetes_version:
     type: str
     description:
@@ -269,17 +269,17 @@ leaderless:
       type: str
       returned: success
       description:
-      - The stable reasons for an action. C(docs/reasons.md) explains each.
+      - A stable word.
     msg:
       type: str
       returned: success
       description:
-      - ''
+      - What was seen.
     hint:
       type: str
       returned: success
       description:
-      - What the operator can do. Empty unless the host is refused.
+      - What to do about it. Empty if there is nothing to do.
 hosts:
   type: dict
   returned: success
@@ -311,17 +311,17 @@ etcd_troubles:
       type: str
       returned: success
       description:
-      - The stable reasons for an action. C(docs/reasons.md) explains each.
+      - A stable word.
     msg:
       type: str
       returned: success
       description:
-      - ''
+      - What was seen.
     hint:
       type: str
       returned: success
       description:
-      - What the operator can do. Empty unless the host is refused.
+      - What to do about it. Empty if there is nothing to do.
 etcd_not_checked:
   type: str
   returned: when it applies
@@ -361,7 +361,7 @@ ca_cert_hash:
   type: list
   returned: success
   description:
-  - The pins of the cluster's CA.
+  - The hashes of the cluster's CA.
 kubernetes_version:
   type: str
   returned: when it applies
@@ -455,17 +455,17 @@ notes:
       type: str
       returned: success
       description:
-      - The stable reasons for an action. C(docs/reasons.md) explains each.
+      - A stable word.
     msg:
       type: str
       returned: success
       description:
-      - ''
+      - What was seen.
     hint:
       type: str
       returned: success
       description:
-      - What the operator can do. Empty unless the host is refused.
+      - What to do about it. Empty if there is nothing to do.
     hosts:
       type: list
       returned: success

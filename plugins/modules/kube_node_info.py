@@ -46,7 +46,7 @@ options:
     type: list
     elements: str
     description:
-    - The pins of the cluster that the host should belong to.
+    - The CA hashes of the cluster that the host should belong to.
   wishes:
     type: dict
     description:
@@ -141,7 +141,7 @@ ca_cert_hash:
   type: list
   returned: when it applies
   description:
-  - The pins of the host's CA. An C(absent) host has one if the operator put it there for kubeadm to use.
+  - The hashes of the host's CA. An C(absent) host has one if the operator put it there for kubeadm to use.
 has_ca_key:
   type: bool
   returned: when it applies

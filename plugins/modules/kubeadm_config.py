@@ -10,7 +10,7 @@ module: kubeadm_config
 short_description: Write this host's configuration for kubeadm init or kubeadm join
 description:
 - A specific bind address is also the advertise address, and every control plane's address is among the certificate's names. An address that the host does not have is refused.
-- A join uses file discovery, which pins the CA and stays on C(server) even if the cluster's endpoint is dead.
+- A join uses file discovery, which names the CA and stays on C(server) even if the cluster's endpoint is dead.
 - In a playbook, the inventory options are filled as for C(kube_discovery_address).
 attributes:
   check_mode:

@@ -35,7 +35,7 @@ def test_every_reason_is_explained_once():
     outside_the_rules = matches(
         r'\bFailure(?:::new)?\(\s*"(\w+)"', "plugins/**/*.py", "modules/src/**/*.rs", "crates/*/src/**/*.rs"
     )
-    assert explained("docs/reasons.md") == sorted(variants("Reason") | variants("Cause") | outside_the_rules)
+    assert explained("docs/reasons.md") == sorted(variants("Reason") | outside_the_rules)
 
 
 def test_every_obstacle_of_the_kubespray_wrapper_is_explained_once():

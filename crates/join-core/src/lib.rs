@@ -13,6 +13,7 @@ pub mod kubeadm;
 pub mod kubeconfig;
 pub mod kubespray;
 pub mod membership;
+mod note;
 pub mod pki;
 pub mod plan;
 pub mod ports;
@@ -26,5 +27,6 @@ pub mod waiting;
 pub mod yaml;
 
 pub use endpoint::{Address, Endpoint, Host};
-pub use fault::{Fault, Reason, Result};
+pub use fault::{Fault, Result};
+pub use note::{Note, Reason};
 pub use values::{FilePath, Secret, Timeout};

@@ -11,7 +11,7 @@ use crate::distro::{Distribution, Role};
 use crate::etcd::Member;
 use crate::health::Answer;
 use crate::kubeadm::inheritance::Inheritance;
-use crate::pki::Pin;
+use crate::pki::CaHash;
 use crate::selection::{CandidateReport, Trials};
 use crate::values::listed;
 use crate::{Endpoint, Fault, Reason, Result, yaml};
@@ -87,9 +87,9 @@ pub struct NodeInfo {
     pub server: Option<String>,
     /// Whether that server answered, verified by the host's CA. Null if it is silent and behind a `proxy-url`.
     pub server_reachable: Option<bool>,
-    /// The pins of the host's CA. An `absent` host has one if the operator put it there for kubeadm to use.
+    /// The hashes of the host's CA. An `absent` host has one if the operator put it there for kubeadm to use.
     #[serde(default)]
-    pub ca_cert_hash: Vec<Pin>,
+    pub ca_cert_hash: Vec<CaHash>,
     /// On an `absent` host, whether that CA has its key beside it.
     #[serde(default)]
     pub has_ca_key: bool,

@@ -4,7 +4,7 @@ use join_core::health::Check;
 use join_core::kubeadm::bootstrap_token::BootstrapToken;
 use join_core::kubeadm::shared_config::SharedConfig;
 use join_core::kubeconfig::Kubeconfig;
-use join_core::pki::{CaBundle, Pin};
+use join_core::pki::{CaBundle, CaHash};
 use join_core::{Endpoint, Fault, Reason, Result};
 
 use crate::{Client, Deadline};
@@ -15,12 +15,12 @@ pub struct ClusterInfo {
     pub ca: CaBundle,
 }
 
-/// Reads cluster-info, holds its CA against the pins, and then has the server prove that it is
-/// of that CA and ready. With no pins, kubeadm takes the CA on trust and verifies nothing.
-/// As in kubeadm, one pin and the token's signature together vouch for the whole bundle of a CA in rotation.
+/// Reads cluster-info, holds its CA against the hashes, and then has the server prove that it is
+/// of that CA and ready. With no hashes, kubeadm takes the CA on trust and verifies nothing.
+/// As in kubeadm, one hash and the token's signature together vouch for the whole bundle of a CA in rotation.
 pub fn discover(
     server: &Endpoint,
-    pins: &[Pin],
+    hashes: &[CaHash],
     token: Option<&BootstrapToken>,
     deadline: Deadline,
 ) -> Result<ClusterInfo> {
@@ -38,13 +38,13 @@ pub fn discover(
         let reason = if fault.reason == Reason::Unauthorized { fault.reason } else { Reason::NotReady };
         Err(Fault::new(reason, format!("token discovery cannot read cluster-info: {fault}")))
     })?;
-    if !pins.is_empty() {
-        info.ca.expect_pinned(pins)?;
+    if !hashes.is_empty() {
+        info.ca.expect_one_of(hashes)?;
     }
-    let pinned =
-        (!pins.is_empty()).then(|| if is_signed { info.ca.clone() } else { info.ca.only_pinned(pins) });
-    let is_narrowed = pinned.as_ref().is_some_and(|pinned| pinned.pins.len() < info.ca.pins.len());
-    Client::anonymous(pinned.as_ref())?.probe(server, Check::READY_OR_GUARDED, deadline).map_err(|fault| {
+    let vouched =
+        (!hashes.is_empty()).then(|| if is_signed { info.ca.clone() } else { info.ca.narrowed_to(hashes) });
+    let is_narrowed = vouched.as_ref().is_some_and(|vouched| vouched.hashes.len() < info.ca.hashes.len());
+    Client::anonymous(vouched.as_ref())?.probe(server, Check::READY_OR_GUARDED, deadline).map_err(|fault| {
         match fault.reason {
             Reason::WrongCa if is_narrowed => fault.with_hint(
                 "cluster-info has further CAs, which count only if the token has signed it. Create a new token.",

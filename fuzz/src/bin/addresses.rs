@@ -6,7 +6,7 @@ use std::net::IpAddr;
 
 use join_core::endpoint::BindAddress;
 use join_core::kubeadm::configuration::node_name;
-use join_core::pki::Pin;
+use join_core::pki::CaHash;
 use join_core::values::{Lifetime, Version};
 use join_core::{Address, Endpoint, FilePath, Host, base64};
 use kubejoin_fuzz::assert_keeps_secret;
@@ -45,8 +45,8 @@ fn values(text: &str) {
         assert!((1..=86400).contains(&lifetime.as_secs()));
         assert_eq!(format!("{}s", lifetime.as_secs()).parse::<Lifetime>().unwrap().0, lifetime);
     }
-    if let Ok(pin) = text.parse::<Pin>() {
-        assert!(pin.to_string().len() == 71 && pin.to_string().eq_ignore_ascii_case(text.trim()));
+    if let Ok(hash) = text.parse::<CaHash>() {
+        assert!(hash.to_string().len() == 71 && hash.to_string().eq_ignore_ascii_case(text.trim()));
     }
     if let Ok(path) = text.parse::<FilePath>() {
         assert!(path.to_str() == Some(text) && !text.contains('\n'));

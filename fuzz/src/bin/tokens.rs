@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     supervisor_token(text);
     if let Ok(bundle) = CaBundle::from_pem(text) {
-        assert_eq!(CaBundle::from_pem(&bundle.to_pem()).unwrap().pins, bundle.pins);
+        assert_eq!(CaBundle::from_pem(&bundle.to_pem()).unwrap().hashes, bundle.hashes);
     }
 });
 
@@ -64,8 +64,8 @@ fn supervisor_token(text: &str) {
         Err(fault) => assert_keeps_secret(&fault),
     }
     // No bundle that a server can offer has this hash.
-    let pinned = SupervisorToken::parse(&format!("K10{}::node:password", "0".repeat(64))).unwrap();
-    assert!(pinned.trusted(text).is_err());
+    let token = SupervisorToken::parse(&format!("K10{}::node:password", "0".repeat(64))).unwrap();
+    assert!(token.trusted(text).is_err());
 }
 
 fn pack(document: &str) -> String {

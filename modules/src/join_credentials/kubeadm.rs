@@ -114,7 +114,7 @@ fn certificates(api: &Api, options: &Options) -> anyhow::Result<Vec<(String, Sec
         (given, _) => given.as_deref().unwrap_or(Path::new(KUBEADM.data_dir)).join(layout::PKI),
     };
     // Another cluster's keys must never be uploaded to this one.
-    files::parse(&pki_dir.join("ca.crt"), |pem| CaBundle::from_pem(pem)?.expect_pinned(&api.ca.pins))
+    files::parse(&pki_dir.join("ca.crt"), |pem| CaBundle::from_pem(pem)?.expect_one_of(&api.ca.hashes))
         .context("a control plane's credentials need this cluster's certificates")?;
     // With an external CA, some keys are not on disk.
     let read = |path: Option<PathBuf>| {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use ansible_module::{Doc, Module, NoFragment, Task};
 use join_core::distro::{Distribution, Family, Role};
 use join_core::kubeadm::bootstrap_token::SECRETS_PATH;
-use join_core::pki::{CaBundle, Pin};
+use join_core::pki::{CaBundle, CaHash};
 use join_core::values::Lifetime;
 use join_core::{Address, Endpoint, Fault, FilePath, Result, Secret, Timeout};
 use join_host::api::Api;
@@ -70,8 +70,8 @@ pub struct Output {
     server: Option<Endpoint>,
     /// The administrator's kubeconfig on this control plane.
     kubeconfig: String,
-    /// The pins of the cluster's CA.
-    ca_cert_hash: Vec<Pin>,
+    /// The hashes of the cluster's CA.
+    ca_cert_hash: Vec<CaHash>,
     /// The cluster's CA, as PEM text.
     ca_cert: String,
     #[serde(flatten)]
@@ -165,7 +165,7 @@ impl Output {
             server: None,
             kubeconfig: options.admin_kubeconfig(node).display().to_string(),
             ca_cert: ca.to_pem(),
-            ca_cert_hash: ca.pins,
+            ca_cert_hash: ca.hashes,
             granted,
         }
     }

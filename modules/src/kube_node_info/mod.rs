@@ -9,7 +9,7 @@ use join_core::endpoint::distinct;
 use join_core::health::{self, Check};
 use join_core::kubeadm::layout;
 use join_core::membership::{self, NodeInfo, NodeStatus, State};
-use join_core::pki::Pin;
+use join_core::pki::CaHash;
 use join_core::selection::{MAX_CANDIDATES, Trials};
 use join_core::{Address, Endpoint, Fault, FilePath, Result, Timeout};
 use join_host::installation::Installation;
@@ -37,9 +37,9 @@ pub struct Options {
     /// The servers to ask besides the kubeconfig's own.
     #[serde(default)]
     servers: Vec<Address>,
-    /// The pins of the cluster that the host should belong to.
+    /// The CA hashes of the cluster that the host should belong to.
     #[serde(default)]
-    ca_cert_hash: Vec<Pin>,
+    ca_cert_hash: Vec<CaHash>,
     /// This host's `node_name`, `kubernetes_version` and bind addresses, for `kube_cluster_plan`. They are returned as
     /// they are. A task sees play variables, which the plan cannot read from other hosts.
     #[serde(default)]
@@ -92,7 +92,7 @@ impl Module for KubeNodeInfo {
             node: &node,
             kubeconfig: &kubeconfig,
             servers: &servers,
-            pins: &options.ca_cert_hash,
+            hashes: &options.ca_cert_hash,
             deadline,
         };
         Ok(NodeInfo {
@@ -110,7 +110,7 @@ struct Survey<'a> {
     node: &'a Installation,
     kubeconfig: &'a Path,
     servers: &'a [Endpoint],
-    pins: &'a [Pin],
+    hashes: &'a [CaHash],
     deadline: Deadline,
 }
 
@@ -120,7 +120,7 @@ impl Survey<'_> {
             return NodeInfo::default()
                 .with_state(State::Foreign, format!("{} shows a {distribution} node", path.display()));
         }
-        let ca_cert_hash = files.ca.iter().flat_map(|ca| ca.pins.clone()).collect();
+        let ca_cert_hash = files.ca.iter().flat_map(|ca| ca.hashes.clone()).collect();
         let Some(trace) = &files.trace else {
             let blank = NodeInfo {
                 cluster_seen_at: self.any_api_server(),
@@ -150,7 +150,7 @@ impl Survey<'_> {
             ..NodeInfo::default()
         };
         if let Some(Err(fault)) =
-            files.ca.as_ref().filter(|_| !self.pins.is_empty()).map(|ca| ca.expect_pinned(self.pins))
+            files.ca.as_ref().filter(|_| !self.hashes.is_empty()).map(|ca| ca.expect_one_of(self.hashes))
         {
             return info.with_state(State::Foreign, fault.msg);
         }

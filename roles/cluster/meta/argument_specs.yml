@@ -132,7 +132,7 @@ argument_specs:
         type: float
         default: 240
       kubejoin_ca_cert_hash:
-        description: The pins (C(sha256:...)) of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
+        description: The CA hashes (C(sha256:...)) of the cluster that is meant. They settle a conflict between CAs, and rule out an init.
         type: list
         elements: str
         default: []

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::plan::{Cause, Note};
+use crate::Reason;
+use crate::plan::Notice;
 use crate::values::listed;
 
 /// What the roles and their modules read. A test holds it against the roles' argument specifications.
@@ -59,14 +60,14 @@ const KNOWN: [(&str, bool, &str, &str); 14] = [
 
 /// `variables` has each name with whether its value is anything but false or empty. `groups` are those with a host
 /// that is neither a control plane nor a worker.
-pub fn review(variables: &BTreeMap<String, bool>, groups: &[String]) -> Vec<Note> {
+pub fn review(variables: &BTreeMap<String, bool>, groups: &[String]) -> Vec<Notice> {
     let is_among = |names: &str, name: &str| names.split(' ').any(|known| known == name);
     let mut found = Vec::new();
     let mut others = Vec::new();
     for (name, &is_set) in
         variables.iter().filter(|(name, _)| !is_among(READ, name) && !is_among(RESULTS, name))
     {
-        let no_effect = |so: &str| Cause::NoEffect.because(format!("the variable {name} has no effect{so}"));
+        let no_effect = |so: &str| Reason::NoEffect.because(format!("the variable {name} has no effect{so}"));
         let meant = |read: &str| no_effect("").with_hint(format!("The nearest name that has one is {read}."));
         let is_ours = name.to_ascii_lowercase().starts_with("kubejoin");
         let is_kubesprays = KUBESPRAY.split(' ').any(|start| name.starts_with(start));
@@ -84,17 +85,19 @@ pub fn review(variables: &BTreeMap<String, bool>, groups: &[String]) -> Vec<Note
     }
     if !others.is_empty() {
         found.push(
-            Cause::NoEffect.because(format!("these variables have no effect: {}", listed(others))).with_hint(
-                "Settings of kubeadm, the kubelet and kube-proxy go in kubejoin_kubeadm_overrides.",
-            ),
+            Reason::NoEffect
+                .because(format!("these variables have no effect: {}", listed(others)))
+                .with_hint(
+                    "Settings of kubeadm, the kubelet and kube-proxy go in kubejoin_kubeadm_overrides.",
+                ),
         );
     }
     found.extend(groups.iter().filter_map(|group| {
         let read = nearest(group, GROUPS.into_iter(), 2).or_else(|| usual_group(group))?;
         let msg = format!("the group {group} has no effect, so its hosts are left out");
-        Some(Cause::NoEffect.because(msg).with_hint(format!("The nearest name that has one is {read}.")))
+        Some(Reason::NoEffect.because(msg).with_hint(format!("The nearest name that has one is {read}.")))
     }));
-    found.into_iter().map(|grounds| grounds.on(&[])).collect()
+    found.into_iter().map(|note| note.on(&[])).collect()
 }
 
 /// A short name is a slip away from too many others.

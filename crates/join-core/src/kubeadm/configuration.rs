@@ -149,7 +149,7 @@ pub fn init(node: &Node, cluster: &Cluster, inventory: &Inventory) -> Result<Vec
     ])
 }
 
-/// Discovery is by file. The file pins the CA, works where anonymous access is off, and keeps the
+/// Discovery is by file. The file names the CA, works where anonymous access is off, and keeps the
 /// join on the server that was found ready, where a token would go on to the one in cluster-info.
 pub fn join(node: &Node, secrets: &JoinSecrets<'_>) -> Vec<Value> {
     let mut joiner = node.document("JoinConfiguration");

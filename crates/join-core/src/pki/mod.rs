@@ -1,4 +1,4 @@
-//! Certificate authorities, their kubeadm pins, and what a certificate says about itself.
+//! Certificate authorities, kubeadm's hashes of them, and what a certificate says about itself.
 
 pub mod chain;
 pub mod signatures;
@@ -19,39 +19,39 @@ use crate::{Fault, Reason, Result};
 
 /// `sha256:` and the digest of a CA's public key, in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Pin(String);
+pub struct CaHash(String);
 
-impl FromStr for Pin {
+impl FromStr for CaHash {
     type Err = Fault;
 
     fn from_str(text: &str) -> Result<Self> {
-        let pin = text.trim().to_ascii_lowercase();
-        match pin.strip_prefix("sha256:") {
+        let hash = text.trim().to_ascii_lowercase();
+        match hash.strip_prefix("sha256:") {
             Some(digits) if digits.len() == 64 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-                Ok(Self(pin))
+                Ok(Self(hash))
             }
-            _ => Err(Fault::invalid_argument("a CA pin is sha256: followed by 64 hexadecimal digits")),
+            _ => Err(Fault::invalid_argument("a CA hash is sha256: followed by 64 hexadecimal digits")),
         }
     }
 }
-text_option!(Pin);
+text_option!(CaHash);
 
-impl fmt::Display for Pin {
+impl fmt::Display for CaHash {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(formatter)
     }
 }
 
-/// Whether two sets of pins name the same cluster. One in common is enough, as during a CA rotation.
-pub fn same_cluster(these: &[Pin], those: &[Pin]) -> bool {
+/// Whether two sets of hashes name the same cluster. One in common is enough, as during a CA rotation.
+pub fn same_cluster(these: &[CaHash], those: &[CaHash]) -> bool {
     let those: BTreeSet<_> = those.iter().collect();
-    these.iter().any(|pin| those.contains(pin))
+    these.iter().any(|hash| those.contains(hash))
 }
 
 #[derive(Clone, Debug)]
 pub struct CaBundle {
     pub certificates: Vec<CertificateDer<'static>>,
-    pub pins: Vec<Pin>,
+    pub hashes: Vec<CaHash>,
 }
 
 impl CaBundle {
@@ -60,25 +60,29 @@ impl CaBundle {
     }
 
     pub fn of(certificates: Vec<CertificateDer<'static>>) -> Result<Self> {
-        let pin =
-            |der| Ok(Pin(format!("sha256:{}", hex(digest(&SHA256, parse(der)?.public_key().raw).as_ref()))));
-        let pins = certificates.iter().map(pin).collect::<Result<_>>()?;
-        Ok(Self { certificates, pins })
+        let hash = |der| {
+            Ok(CaHash(format!("sha256:{}", hex(digest(&SHA256, parse(der)?.public_key().raw).as_ref()))))
+        };
+        let hashes = certificates.iter().map(hash).collect::<Result<_>>()?;
+        Ok(Self { certificates, hashes })
     }
 
-    pub fn expect_pinned(&self, pins: &[Pin]) -> Result<()> {
-        if same_cluster(&self.pins, pins) {
+    pub fn expect_one_of(&self, hashes: &[CaHash]) -> Result<()> {
+        if same_cluster(&self.hashes, hashes) {
             return Ok(());
         }
-        Err(Fault::new(Reason::WrongCa, format!("its CA is {}, not {}", listed(&self.pins), listed(pins))))
+        Err(Fault::new(
+            Reason::WrongCa,
+            format!("its CA is {}, not {}", listed(&self.hashes), listed(hashes)),
+        ))
     }
 
-    /// What the pins vouch for. Anybody can put a CA of their own beside a pinned one.
-    pub fn only_pinned(&self, pins: &[Pin]) -> Self {
-        let pinned: BTreeSet<_> = pins.iter().collect();
-        let pairs = self.certificates.iter().cloned().zip(self.pins.iter().cloned());
-        let (certificates, pins) = pairs.filter(|(_, pin)| pinned.contains(pin)).unzip();
-        Self { certificates, pins }
+    /// What the hashes vouch for. Anybody can put a CA of their own beside a known one.
+    pub fn narrowed_to(&self, hashes: &[CaHash]) -> Self {
+        let vouched: BTreeSet<_> = hashes.iter().collect();
+        let pairs = self.certificates.iter().cloned().zip(self.hashes.iter().cloned());
+        let (certificates, hashes) = pairs.filter(|(_, hash)| vouched.contains(hash)).unzip();
+        Self { certificates, hashes }
     }
 
     /// The certificates alone, whatever else their file held.

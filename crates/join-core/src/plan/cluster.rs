@@ -3,18 +3,18 @@
 use std::net::IpAddr;
 
 use super::etcd_review::EtcdReview;
-use super::verdict::{Action, Cause, Grounds};
+use super::verdict::Action;
 use super::{Request, Surveyed, founding};
 use crate::distro::{Family, Role};
 use crate::endpoint::distinct;
 use crate::inventory::InventoryHost;
 use crate::membership::{ControlPlaneInfo, NodeInfo, State};
-use crate::pki::{Pin, same_cluster};
+use crate::pki::{CaHash, same_cluster};
 use crate::values::{Version, listed};
-use crate::{Endpoint, Host, Result};
+use crate::{Endpoint, Host, Note, Reason, Result};
 
 pub(super) struct Cluster<'a> {
-    pub ca_cert_hash: Vec<Pin>,
+    pub ca_cert_hash: Vec<CaHash>,
     pub leader: Option<&'a Surveyed>,
     pub status: Status,
     pub etcd: EtcdReview<'a>,
@@ -24,16 +24,16 @@ pub(super) enum Status {
     Running,
     /// The leader has yet to found it, with this action.
     Founding(Action),
-    /// No host can join, on these grounds.
-    Leaderless(Grounds),
+    /// No host can join, for this reason.
+    Leaderless(Note),
     /// It is not clear which cluster is meant, so nothing may be touched.
-    Ambiguous(Grounds),
+    Ambiguous(Note),
 }
 
 impl Status {
-    pub fn obstacle(&self) -> Option<&Grounds> {
+    pub fn obstacle(&self) -> Option<&Note> {
         match self {
-            Self::Leaderless(grounds) | Self::Ambiguous(grounds) => Some(grounds),
+            Self::Leaderless(note) | Self::Ambiguous(note) => Some(note),
             Self::Running | Self::Founding(_) => None,
         }
     }
@@ -48,7 +48,7 @@ impl<'a> Cluster<'a> {
             etcd: EtcdReview::default(),
         };
         match identity(request) {
-            Ok(pins) => cluster.ca_cert_hash = pins,
+            Ok(hashes) => cluster.ca_cert_hash = hashes,
             Err(conflict) => return Ok(Self { status: Status::Ambiguous(conflict), ..cluster }),
         }
         // A control plane whose etcd answers can check the others', so it is the better leader.
@@ -102,12 +102,12 @@ impl<'a> Cluster<'a> {
     }
 
     /// kubeadm joins only its own minor release, and a kubelet may not be newer than the API server.
-    pub fn version_skew(&self, host: &Surveyed, request: &Request<'_>) -> Option<Grounds> {
+    pub fn version_skew(&self, host: &Surveyed, request: &Request<'_>) -> Option<Note> {
         let own = self.version(request)?;
         let new = request.wished_version(host).filter(|new| new.minor != own.minor)?;
         let runs = if matches!(self.status, Status::Running) { "runs" } else { "is founded with" };
         Some(
-            Cause::VersionSkew
+            Reason::VersionSkew
                 .because(format!("it would get Kubernetes {new}, and the cluster {runs} {own}"))
                 .with_hint(format!("Set kube_version to {own}.")),
         )
@@ -134,7 +134,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// A member that etcd on this new control plane would turn away. See [`crate::etcd::Peering`].
-    pub fn member_unfit_for(&self, host: &Surveyed, request: &'a Request<'a>) -> Option<Grounds> {
+    pub fn member_unfit_for(&self, host: &Surveyed, request: &'a Request<'a>) -> Option<Note> {
         let endpoint = request.reached_at(host)?;
         let (member, source) = self.live(request).find_map(|(member, info)| {
             Some((member, info.control_plane.etcd_uncertified_sources.get(&endpoint.host.to_string())?))
@@ -143,7 +143,7 @@ impl<'a> Cluster<'a> {
             "{} would reach this host's etcd from {source}, which its etcd peer certificate does not name",
             member.name
         );
-        Some(Cause::EtcdPeerAddress.because(msg).with_hint(
+        Some(Reason::EtcdPeerAddress.because(msg).with_hint(
             "Give this host an address on the other control planes' network, or reissue that certificate.",
         ))
     }
@@ -159,33 +159,33 @@ impl<'a> Cluster<'a> {
     }
 }
 
-/// The pins of the cluster that the inventory means: the operator's, or the ones its control planes share.
-fn identity(request: &Request<'_>) -> Result<Vec<Pin>, Grounds> {
+/// The CA hashes of the cluster that the inventory means: the operator's, or the ones its control planes share.
+fn identity(request: &Request<'_>) -> Result<Vec<CaHash>, Note> {
     if !request.ca_cert_hash.is_empty() {
         return Ok(request.ca_cert_hash.to_vec());
     }
     // A control plane that did not answer may side with a worker that disagrees.
     let all_answered = request.control_planes().all(|host| host.info.is_some());
     let witnesses = request.hosts.iter().filter(|host| host.role == Role::ControlPlane || !all_answered);
-    let mut groups: Vec<(&[Pin], Vec<&str>)> = Vec::new();
+    let mut groups: Vec<(&[CaHash], Vec<&str>)> = Vec::new();
     let has_joined = |info: &NodeInfo| !matches!(info.state, State::Foreign | State::Absent);
     for (host, info) in
         answered(witnesses).filter(|(_, info)| has_joined(info) && !info.ca_cert_hash.is_empty())
     {
-        match groups.iter_mut().find(|(pins, _)| same_cluster(pins, &info.ca_cert_hash)) {
+        match groups.iter_mut().find(|(hashes, _)| same_cluster(hashes, &info.ca_cert_hash)) {
             Some((_, names)) => names.push(&host.name),
             None => groups.push((&info.ca_cert_hash, vec![&host.name])),
         }
     }
     if groups.len() <= 1 {
-        return Ok(groups.first().map(|(pins, _)| pins.to_vec()).unwrap_or_default());
+        return Ok(groups.first().map(|(hashes, _)| hashes.to_vec()).unwrap_or_default());
     }
-    let describe = |(pins, names): &(&[Pin], Vec<&str>)| {
+    let describe = |(hashes, names): &(&[CaHash], Vec<&str>)| {
         let more = if names.len() > 10 { " and more" } else { "" };
-        format!("{} on {}{more}", pins[0], listed(names.iter().take(10)))
+        format!("{} on {}{more}", hashes[0], listed(names.iter().take(10)))
     };
     let groups: Vec<_> = groups.iter().take(10).map(describe).collect();
-    Err(Cause::ConflictingCas
+    Err(Reason::ConflictingCas
         .because(format!("the hosts hold different CAs: {}", groups.join("; ")))
         .with_hint("Take the other cluster's hosts out of the inventory, or set kubejoin_ca_cert_hash to the right CA."))
 }

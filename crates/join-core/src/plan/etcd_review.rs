@@ -1,10 +1,10 @@
 //! Holds etcd's members against the inventory's hosts.
 
 use super::ownership::{self, Owner};
-use super::verdict::{Cause, Grounds};
 use super::{Request, Surveyed};
 use crate::etcd::Member;
 use crate::membership::{EtcdLayout, NodeInfo, State};
+use crate::{Note, Reason};
 
 #[derive(Default)]
 pub(super) struct EtcdReview<'a> {
@@ -72,7 +72,7 @@ impl<'a> EtcdReview<'a> {
     }
 
     /// The members that the operator named for removal and that stay, each with the reason.
-    pub fn spared(&self) -> impl Iterator<Item = Grounds> {
+    pub fn spared(&self) -> impl Iterator<Item = Note> {
         self.seats.iter().filter(|seat| seat.requested && !seat.to_remove).map(|seat| {
             let why = match seat.owner {
                 Owner::Host(host) | Owner::Perhaps(host) if !seat.member.healthy => {
@@ -80,7 +80,7 @@ impl<'a> EtcdReview<'a> {
                 }
                 _ => "it is alive".to_owned(),
             };
-            Cause::LeftAlone
+            Reason::LeftAlone
                 .because(format!("etcd member {} is named in kubejoin_remove_etcd_members, and stays because {why}", seat.member.label()))
                 .with_hint("Only a member that does not answer is removed, once its host is blank or out of the inventory.")
         })
@@ -101,11 +101,11 @@ impl<'a> EtcdReview<'a> {
     }
 
     /// Why etcd cannot take this host. After a reset, its own member is gone.
-    pub fn obstacle_for(&self, host: &Surveyed, after_reset: bool) -> Option<Grounds> {
+    pub fn obstacle_for(&self, host: &Surveyed, after_reset: bool) -> Option<Note> {
         if self.uses_sqlite {
             let msg = "the cluster keeps its data in SQLite, which only one control plane can use";
             return Some(
-                Cause::SingleControlPlane
+                Reason::SingleControlPlane
                     .because(msg)
                     .with_hint("Move the cluster to etcd first, or list this host as a worker."),
             );
@@ -113,7 +113,7 @@ impl<'a> EtcdReview<'a> {
         if self.unreadable {
             let why = self.not_checked.as_deref().unwrap_or_default();
             return Some(
-                Cause::EtcdUnhealthy
+                Reason::EtcdUnhealthy
                     .because(format!("etcd could not be checked: {why}"))
                     .with_hint("Mend etcd first."),
             );
@@ -126,14 +126,16 @@ impl<'a> EtcdReview<'a> {
                 own.member.label()
             );
             return Some(
-                Cause::EtcdMemberAlive.because(msg).with_hint("Check which machine the inventory points at."),
+                Reason::EtcdMemberAlive
+                    .because(msg)
+                    .with_hint("Check which machine the inventory points at."),
             );
         }
         let troubled = staying().filter(|seat| !seat.member.is_healthy_voter());
         troubled.min_by_key(|seat| !seat.is_of(host)).map(Seat::trouble)
     }
 
-    pub fn troubles(&self) -> Vec<Grounds> {
+    pub fn troubles(&self) -> Vec<Note> {
         let troubled = self.seats.iter().filter(|seat| !seat.to_remove && !seat.member.is_healthy_voter());
         troubled.map(Seat::trouble).collect()
     }
@@ -144,11 +146,11 @@ impl Seat<'_> {
         matches!(self.owner, Owner::Host(own) if own.name == host.name)
     }
 
-    fn trouble(&self) -> Grounds {
+    fn trouble(&self) -> Note {
         let label = self.member.label();
         let place = self.member.peer_urls.first().map(|url| format!(" at {url}")).unwrap_or_default();
         let stale = |why: &str| {
-            Cause::EtcdMemberStale
+            Reason::EtcdMemberStale
                 .because(format!("etcd member {label}{place} is stale: {why}"))
                 .with_hint(format!("To remove it, run again with -e kubejoin_remove_etcd_members={label}."))
         };
@@ -157,14 +159,14 @@ impl Seat<'_> {
                 stale("it does not answer and belongs to no host of the inventory")
             }
             Owner::Host(host) if !self.member.healthy && host.is_blank() => stale("its host is blank"),
-            Owner::Perhaps(Surveyed { name, .. }) if !self.member.healthy => Cause::EtcdUnhealthy
+            Owner::Perhaps(Surveyed { name, .. }) if !self.member.healthy => Reason::EtcdUnhealthy
                 .because(format!("etcd member {label}{place} does not answer, and may be that of {name}"))
                 .with_hint(format!(
                     "Bring {name} up and have it in the run, or take it out of the inventory if it is gone for good."
                 )),
             _ => {
                 let problem = if self.member.learner { "was never promoted" } else { "does not answer" };
-                Cause::EtcdUnhealthy.because(format!("etcd member {label}{place} {problem}")).with_hint(
+                Reason::EtcdUnhealthy.because(format!("etcd member {label}{place} {problem}")).with_hint(
                     "Mend that host first, or take it out of the inventory if it is gone for good.",
                 )
             }

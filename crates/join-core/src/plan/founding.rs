@@ -1,17 +1,17 @@
 //! Whether a cluster may be founded, when no control plane is a live member.
 
 use super::cluster::{Cluster, answered};
-use super::verdict::{Action, Cause, Grounds};
+use super::verdict::Action;
 use super::{Request, Surveyed};
-use crate::Result;
 use crate::distro::Role;
 use crate::membership::{NodeInfo, Operation, State};
+use crate::{Note, Reason, Result};
 
 /// Who founds the cluster and how, or what stands in the way.
 pub(super) fn choose<'a>(
     request: &'a Request<'a>,
     cluster: &Cluster<'a>,
-) -> Result<Result<(&'a Surveyed, Action), Grounds>> {
+) -> Result<Result<(&'a Surveyed, Action), Note>> {
     let first = request.inventory.ordered_control_planes()?.first().and_then(|host| host.name.clone());
     let founder = request.control_planes().min_by_key(|host| Some(&host.name) != first.as_ref());
     let interrupted: Vec<_> = answered(request.control_planes())
@@ -19,7 +19,7 @@ pub(super) fn choose<'a>(
         .collect();
     let is_founder = |host: &Surveyed| founder.is_some_and(|founder| founder.name == host.name);
     let refusal = |why: String| {
-        Cause::NoLeader.because(format!(
+        Reason::NoLeader.because(format!(
             "no control plane is a live member, and no new cluster is founded because {why}"
         ))
     };

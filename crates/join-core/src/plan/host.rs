@@ -4,16 +4,17 @@ use std::collections::HashMap;
 
 use super::cluster::{Cluster, Status};
 use super::twins::Twins;
-use super::verdict::{Action, Cause, Grounds, Verdict};
+use super::verdict::{Action, Verdict};
 use super::{Request, Surveyed};
 use crate::distro::{Family, Role};
 use crate::membership::{EtcdLayout, HostEtcd, NodeInfo, Operation, State};
 use crate::values::Version;
+use crate::{Note, Reason};
 
 /// What a host must have to itself: its Node's name and its address.
 pub(super) struct Claims<'a> {
     names: HashMap<String, Vec<&'a str>>,
-    shared_addresses: HashMap<&'a str, &'a Grounds>,
+    shared_addresses: HashMap<&'a str, &'a Note>,
 }
 
 impl<'a> Claims<'a> {
@@ -21,7 +22,7 @@ impl<'a> Claims<'a> {
         let mut names: HashMap<_, Vec<_>> = HashMap::new();
         hosts.iter().for_each(|host| names.entry(Self::name(host)).or_default().push(host.name.as_str()));
         let misleading = twins.iter().filter(|twins| twins.misleads_joins);
-        let shared = misleading.flat_map(|twins| twins.names.iter().map(|name| (*name, &twins.grounds)));
+        let shared = misleading.flat_map(|twins| twins.names.iter().map(|name| (*name, &twins.note)));
         Self { names, shared_addresses: shared.collect() }
     }
 
@@ -31,16 +32,16 @@ impl<'a> Claims<'a> {
         if is_member { host.node_name() } else { host.wished_name() }
     }
 
-    fn shared_address(&self, host: &Surveyed) -> Option<Grounds> {
-        self.shared_addresses.get(host.name.as_str()).map(|grounds| (*grounds).clone())
+    fn shared_address(&self, host: &Surveyed) -> Option<Note> {
+        self.shared_addresses.get(host.name.as_str()).map(|note| (*note).clone())
     }
 
     /// Hosts of one wave would each find the name free, and then share one Node.
-    fn clash(&self, host: &Surveyed) -> Option<Grounds> {
+    fn clash(&self, host: &Surveyed) -> Option<Note> {
         let name = Self::name(host);
         let rival = self.names.get(&name)?.iter().find(|other| **other != host.name)?;
         Some(
-            Cause::NameTaken
+            Reason::NameTaken
                 .because(format!("{rival} has or would get the same Node name, {name}"))
                 .with_hint("Give each host a kube_override_hostname of its own."),
         )
@@ -58,7 +59,7 @@ pub(super) struct Context<'a> {
 
 pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
     let Context { request, cluster, .. } = context;
-    let (action, grounds) = action(host, context).unwrap_or_else(|refusal| (Action::Refuse, refusal));
+    let (action, note) = action(host, context).unwrap_or_else(|refusal| (Action::Refuse, refusal));
     let own_member = cluster.etcd.member_of(host).filter(|_| action == Action::Rejoin);
     let is_kubeadm = request.profile.family == Family::Kubeadm;
     let is_new = !matches!(action, Action::Keep | Action::Skip | Action::Refuse);
@@ -73,7 +74,7 @@ pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
         role: host.role,
         state: host.info.as_ref().map(|info| info.state),
         action,
-        grounds,
+        note,
         etcd_member: own_member.map(|member| member.id.clone()),
         kubernetes_version: version.filter(|_| is_kubeadm && is_new).map(Version::number),
         reset_skips: (is_kubeadm && matches!(action, Action::Rejoin | Action::Reinit)).then_some(skips),
@@ -95,28 +96,28 @@ fn host_etcd(host: &Surveyed) -> Option<HostEtcd> {
 }
 
 /// A reset empties kubeadm's folders, and the plan knows nothing of the quorum of an etcd that is not the cluster's own.
-fn etcd_in_the_way_of_reset(host: &Surveyed, cluster: &Cluster<'_>) -> Option<Grounds> {
+fn etcd_in_the_way_of_reset(host: &Surveyed, cluster: &Cluster<'_>) -> Option<Note> {
     let is_external = etcd_layout(cluster) == Some(EtcdLayout::External);
     let harm = match host_etcd(host)? {
         HostEtcd::ServiceOnPki => "delete the certificates of the etcd service on this host",
         HostEtcd::StaticPod if is_external => "delete the static pod of an external etcd on this host",
         _ => return None,
     };
-    Some(Cause::EtcdOnHost.because(format!("it needs a reset, which would {harm}")).with_hint(
+    Some(Reason::EtcdOnHost.because(format!("it needs a reset, which would {harm}")).with_hint(
         "Move those files out of /etc/kubernetes, or take this host out of etcd and reset it by hand.",
     ))
 }
 
 /// An error is a refusal.
-fn action(host: &Surveyed, context: &Context<'_>) -> Result<(Action, Grounds), Grounds> {
+fn action(host: &Surveyed, context: &Context<'_>) -> Result<(Action, Note), Note> {
     let Context { request, cluster, claims, .. } = context;
     if !request.includes(host) {
-        return Ok((Action::Skip, Cause::NotInLimit.because("it is left out of this run")));
+        return Ok((Action::Skip, Reason::NotInLimit.because("it is left out of this run")));
     }
     let Some(info) = &host.info else {
         let detail =
             host.failure.as_ref().map(|failure| format!(" ({})", failure.trim())).unwrap_or_default();
-        return Err(Cause::Unreachable
+        return Err(Reason::Unreachable
             .because(format!("it could not be asked{detail}"))
             .with_hint("Check SSH and become for it."));
     };
@@ -129,21 +130,21 @@ fn action(host: &Surveyed, context: &Context<'_>) -> Result<(Action, Grounds), G
                 _ => None,
             };
             obstacle.map_or(Ok(()), Err)?;
-            let grounds = match action {
-                Action::Init => Cause::Absent.because("no host shows a trace of a cluster"),
-                _ => Cause::Unfinished.because("its init did not finish"),
+            let note = match action {
+                Action::Init => Reason::Absent.because("no host shows a trace of a cluster"),
+                _ => Reason::Unfinished.because("its init did not finish"),
             };
-            return Ok((*action, grounds));
+            return Ok((*action, note));
         }
         _ if cluster.is_foreign(info) => {
-            let ca = info.ca_cert_hash.first().map_or(info.msg.clone(), |pin| format!("its CA is {pin}"));
-            return Err(Cause::Foreign
+            let ca = info.ca_cert_hash.first().map_or(info.msg.clone(), |hash| format!("its CA is {hash}"));
+            return Err(Reason::Foreign
                 .because(format!("it belongs to another cluster ({ca})"))
                 .with_hint("Take it out of the inventory, or out of that cluster by hand."));
         }
         _ => {}
     }
-    let (action, grounds) = by_state(host, info, request, cluster)?;
+    let (action, note) = by_state(host, info, request, cluster)?;
     match &cluster.status {
         _ if action == Action::Keep => {}
         Status::Leaderless(obstacle) => return Err(obstacle.clone()),
@@ -161,11 +162,11 @@ fn action(host: &Surveyed, context: &Context<'_>) -> Result<(Action, Grounds), G
             obstacle.map_or(Ok(()), Err)?;
         }
     }
-    Ok((action, grounds))
+    Ok((action, note))
 }
 
-fn no_endpoint() -> Grounds {
-    Cause::NoControlPlaneEndpoint
+fn no_endpoint() -> Note {
+    Reason::NoControlPlaneEndpoint
         .because("the cluster has no controlPlaneEndpoint, so kubeadm lets no further control plane join")
         .with_hint(
             "Set kube_apiserver_endpoint or loadbalancer_apiserver, and run cluster.yml with no --limit.",
@@ -177,24 +178,24 @@ fn by_state(
     info: &NodeInfo,
     request: &Request<'_>,
     cluster: &Cluster<'_>,
-) -> Result<(Action, Grounds), Grounds> {
+) -> Result<(Action, Note), Note> {
     let interrupted = info.unfinished == Some(Operation::Join);
     let is_control_plane = info.role == Some(Role::ControlPlane);
     let is_learner = cluster.etcd.member_of(host).is_some_and(|member| member.learner);
     let broken = match info.state {
-        State::Absent => return Ok((Action::Join, Cause::Absent.because(&info.msg))),
+        State::Absent => return Ok((Action::Join, Reason::Absent.because(&info.msg))),
         State::Member
             if is_learner || (interrupted && is_control_plane && cluster.etcd.lacks_voter(host)) =>
         {
-            Cause::Unfinished.because("its join stopped before it had a vote in etcd")
+            Reason::Unfinished.because("its join stopped before it had a vote in etcd")
         }
         State::Member if interrupted && is_control_plane && info.ready_api_server().is_none() => {
-            Cause::Unfinished.because("its join stopped before its API server was ready")
+            Reason::Unfinished.because("its join stopped before its API server was ready")
         }
         State::Member if interrupted => {
             return Ok((
                 Action::ResumeJoin,
-                Cause::Unfinished.because("its join was interrupted near the end"),
+                Reason::Unfinished.because("its join was interrupted near the end"),
             ));
         }
         // With no Node to lose, this is all that shows that a control plane was removed.
@@ -204,18 +205,18 @@ fn by_state(
                 && info.ready == Some(false)
                 && cluster.etcd.has_left(host) =>
         {
-            Cause::Orphaned.because("its API server is down, and it is no longer a member of etcd")
+            Reason::Orphaned.because("its API server is down, and it is no longer a member of etcd")
         }
-        State::Member => return Ok((Action::Keep, Cause::Member.because(&info.msg))),
-        State::Partial => Cause::Partial.because(&info.msg),
-        State::Orphaned => Cause::Orphaned.because(&info.msg),
+        State::Member => return Ok((Action::Keep, Reason::Member.because(&info.msg))),
+        State::Partial => Reason::Partial.because(&info.msg),
+        State::Orphaned => Reason::Orphaned.because(&info.msg),
         State::Unknown if info.credential_rejected || info.unfinished.is_some() => {
-            Cause::Unknown.because(&info.msg)
+            Reason::Unknown.because(&info.msg)
         }
         // Consent that was left in an inventory must not reset a node that was only cut off for a moment.
         State::Unknown | State::Foreign => {
             let hint = "It may be a working node, so it is left alone. Restore its way to a control plane.";
-            return Err(Cause::Unknown.because(&info.msg).with_hint(hint));
+            return Err(Reason::Unknown.because(&info.msg).with_hint(hint));
         }
     };
     if is_control_plane && host.role == Role::Worker {

@@ -17,15 +17,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::cluster::Cluster;
-pub use self::verdict::{Action, Cause, Grounds, Note, Peer, Verdict};
+pub use self::verdict::{Action, Notice, Peer, Verdict};
 use crate::distro::{Profile, Role};
 use crate::endpoint::BindAddress;
 use crate::inventory::{Inventory, InventoryHost};
 use crate::kubeadm::inheritance::Inheritance;
 use crate::membership::{NodeInfo, State};
-use crate::pki::Pin;
+use crate::pki::CaHash;
 use crate::values::{Version, quoted_if_harmless};
-use crate::{Endpoint, Fault, Result};
+use crate::{Endpoint, Fault, Note, Reason, Result};
 
 pub struct Surveyed {
     pub name: String,
@@ -71,7 +71,7 @@ pub struct Request<'a> {
     pub inventory: &'a Inventory,
     /// The hosts that this run may act on. `None` means all.
     pub limit: Option<HashSet<&'a str>>,
-    pub ca_cert_hash: &'a [Pin],
+    pub ca_cert_hash: &'a [CaHash],
     /// The release that new hosts get, unless they have their own. `None` follows the cluster.
     pub kubernetes_version: Option<Version>,
     /// That of a new cluster whose founder has none.
@@ -89,7 +89,7 @@ pub struct Plan {
     /// The live control plane that serves the joins, or the one that founds the cluster.
     pub leader: Option<String>,
     /// If there is none, why, as a `reason`, a `msg` and a `hint`.
-    pub leaderless: Option<Grounds>,
+    pub leaderless: Option<Note>,
     /// For each host, its `role`, `state` and `action`, with the `reason`, `msg` and `hint` for that action.
     ///
     /// The actions are `init`, `join`, `keep`, `skip` and `refuse`; `resume_init` and `resume_join`, which complete
@@ -102,7 +102,7 @@ pub struct Plan {
     /// The IDs of the etcd members to remove before any join.
     pub etcd_removals: Vec<String>,
     /// Each other member of etcd that is no healthy voter, as a `reason`, a `msg` and a `hint`.
-    pub etcd_troubles: Vec<Grounds>,
+    pub etcd_troubles: Vec<Note>,
     /// Why etcd's members were not checked, if they were not.
     pub etcd_not_checked: Option<String>,
     /// The endpoint that the running cluster should use.
@@ -117,8 +117,8 @@ pub struct Plan {
     pub joins: BTreeMap<String, JoinAddresses>,
     /// The inventory's shared endpoint, whether or not the cluster runs.
     pub shared_endpoint: Option<Endpoint>,
-    /// The pins of the cluster's CA.
-    pub ca_cert_hash: Vec<Pin>,
+    /// The hashes of the cluster's CA.
+    pub ca_cert_hash: Vec<CaHash>,
     /// The release that the cluster runs, or that a new one gets.
     pub kubernetes_version: Option<String>,
     /// The control planes that the cluster has or gets, as the `peers` of `kube_port_check`.
@@ -128,7 +128,7 @@ pub struct Plan {
     /// What the configuration of a running kubeadm cluster asks of a further control plane, for `kubeadm_config`.
     pub inheritance: Option<Inheritance>,
     /// What stops no run but should be known, each as a `reason`, a `msg`, a `hint` and the `hosts` that it concerns.
-    pub notes: Vec<Note>,
+    pub notes: Vec<Notice>,
     #[serde(skip)]
     pub warnings: Vec<String>,
 }
@@ -203,7 +203,7 @@ impl Request<'_> {
 impl Plan {
     /// The notes as warnings. A Node that is not Ready is none: it may have joined a moment ago.
     pub fn note_warnings(&self) -> impl Iterator<Item = String> {
-        self.notes.iter().filter(|note| note.grounds.reason != Cause::NodeNotReady).map(Note::sentence)
+        self.notes.iter().filter(|notice| notice.note.reason != Reason::NodeNotReady).map(Notice::sentence)
     }
 }
 
@@ -240,7 +240,7 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
     let servers = cluster.servers(request);
     let mut warnings = Vec::from_iter(endpoint.warning);
     let etcd_troubles = cluster.etcd.troubles();
-    warnings.extend(etcd_troubles.iter().map(|trouble| format!("{}. {}", trouble.msg, trouble.hint)));
+    warnings.extend(etcd_troubles.iter().map(Note::to_string));
     warnings.extend(notes::local_proxy(&verdicts, &cluster));
     let shared_endpoint = request.inventory.shared_endpoint()?;
     let joins = [Role::Worker, Role::ControlPlane].map(|role| {

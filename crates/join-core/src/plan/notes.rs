@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use super::cluster::Cluster;
 use super::twins::Twins;
-use super::verdict::{Action, Cause, Grounds, Note, Verdict};
+use super::verdict::{Action, Notice, Verdict};
 use super::{Request, Surveyed, ownership};
 use crate::distro::Role;
 use crate::endpoint::BindAddress;
 use crate::kubeadm::component::Component;
 use crate::membership::{NodeInfo, State};
 use crate::values::{Version, listed};
+use crate::{Note, Reason};
 
 const NODES_SHOWN: usize = 10;
 
@@ -19,16 +20,16 @@ pub(super) fn about(
     twins: &[Twins<'_>],
     request: &Request<'_>,
     cluster: &Cluster<'_>,
-) -> Vec<Note> {
+) -> Vec<Notice> {
     let mut notes = about_members(verdicts, request);
     let is_refusal = |twins: &Twins<'_>| {
-        twins.misleads_joins && verdicts.iter().any(|(_, verdict)| verdict.grounds.msg == twins.grounds.msg)
+        twins.misleads_joins && verdicts.iter().any(|(_, verdict)| verdict.note.msg == twins.note.msg)
     };
     notes.extend(
-        twins.iter().filter(|twins| !is_refusal(twins)).map(|twins| twins.grounds.clone().on(&twins.names)),
+        twins.iter().filter(|twins| !is_refusal(twins)).map(|twins| twins.note.clone().on(&twins.names)),
     );
     let strangers = cluster.etcd.strangers(request).map(|name| {
-        Cause::LeftAlone
+        Reason::LeftAlone
             .because(format!(
                 "`remove_etcd_members` names {name}, which is neither a member of etcd nor a control plane"
             ))
@@ -36,13 +37,13 @@ pub(super) fn about(
     });
     let pod_network =
         cluster.leaders_view().and_then(|view| view.pod_network_conflict.as_ref()).map(|conflict| {
-            Cause::PodNetwork
+            Reason::PodNetwork
                 .because(conflict)
                 .with_hint("Set `Network` in the manifest's net-conf.json to the pods' network.")
         });
     let general =
         strangers.chain(cluster.etcd.spared()).chain(stray_nodes(request, cluster)).chain(pod_network);
-    notes.extend(general.map(|grounds| grounds.on(&[])));
+    notes.extend(general.map(|note| note.on(&[])));
     notes
 }
 
@@ -59,8 +60,8 @@ pub(super) fn local_proxy(verdicts: &[(&Surveyed, Verdict)], cluster: &Cluster<'
 }
 
 /// What several members share is said once.
-fn about_members(verdicts: &[(&Surveyed, Verdict)], request: &Request<'_>) -> Vec<Note> {
-    let mut notes: Vec<Note> = Vec::new();
+fn about_members(verdicts: &[(&Surveyed, Verdict)], request: &Request<'_>) -> Vec<Notice> {
+    let mut notes: Vec<Notice> = Vec::new();
     let mut places = HashMap::new();
     for (host, verdict) in verdicts {
         let is_kept = matches!(verdict.action, Action::Keep | Action::Skip);
@@ -69,9 +70,9 @@ fn about_members(verdicts: &[(&Surveyed, Verdict)], request: &Request<'_>) -> Ve
         };
         let looks =
             [other_role, dead_api_server, not_ready, other_version, other_bind_addresses, unused_consent];
-        for grounds in looks.into_iter().filter_map(|look| look(host, info, request)) {
-            let place = *places.entry(grounds.msg.clone()).or_insert_with(|| {
-                notes.push(grounds.on(&[]));
+        for note in looks.into_iter().filter_map(|look| look(host, info, request)) {
+            let place = *places.entry(note.msg.clone()).or_insert_with(|| {
+                notes.push(note.on(&[]));
                 notes.len() - 1
             });
             notes[place].hosts.push(host.name.clone());
@@ -80,36 +81,36 @@ fn about_members(verdicts: &[(&Surveyed, Verdict)], request: &Request<'_>) -> Ve
     notes
 }
 
-fn other_role(host: &Surveyed, info: &NodeInfo, _: &Request<'_>) -> Option<Grounds> {
+fn other_role(host: &Surveyed, info: &NodeInfo, _: &Request<'_>) -> Option<Note> {
     let (name, listed, actual) = (&host.name, host.role, info.role?);
     (actual != listed).then(|| {
-        Cause::SettingDiffers
+        Reason::SettingDiffers
             .because(format!("{name} is listed as a {listed} but joined as a {actual}"))
             .with_hint("It keeps that role. Move it to the other group.")
     })
 }
 
-fn dead_api_server(host: &Surveyed, info: &NodeInfo, _: &Request<'_>) -> Option<Grounds> {
+fn dead_api_server(host: &Surveyed, info: &NodeInfo, _: &Request<'_>) -> Option<Note> {
     let own = info.control_plane.api_server.as_ref().filter(|own| own.usable == Some(false))?;
     let msg = format!("the API server of {} is not ready ({})", host.name, own.msg.as_deref()?);
-    Some(Cause::NotReady.because(msg).with_hint("Its log says why."))
+    Some(Reason::NotReady.because(msg).with_hint("Its log says why."))
 }
 
-fn not_ready(_: &Surveyed, info: &NodeInfo, _: &Request<'_>) -> Option<Grounds> {
+fn not_ready(_: &Surveyed, info: &NodeInfo, _: &Request<'_>) -> Option<Note> {
     (info.ready == Some(false) && info.node_name.is_some()).then(|| {
-        Cause::NodeNotReady
+        Reason::NodeNotReady
             .because("its Node is not Ready")
             .with_hint("`kubectl describe node` says why. Without a network plugin, no Node is Ready.")
     })
 }
 
-fn other_version(host: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Option<Grounds> {
+fn other_version(host: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Option<Note> {
     let actual: Version = info.kubelet_version.as_ref()?.parse().ok()?;
     let differs =
         |wished: &Version| wished.minor != actual.minor || wished.patch.is_some_and(|_| *wished != actual);
     let wished = request.wished_version(host).filter(differs)?;
     Some(
-        Cause::VersionSkew
+        Reason::VersionSkew
             .because(format!("kube_version is {}, and its kubelet runs {}", wished.number(), actual.number()))
             .with_hint(
                 "No run upgrades a member. Leave kube_version unset, and new hosts follow the cluster.",
@@ -117,7 +118,7 @@ fn other_version(host: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Opt
     )
 }
 
-fn other_bind_addresses(host: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Option<Grounds> {
+fn other_bind_addresses(host: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Option<Note> {
     let api_server = request.variables_of(host).kube_apiserver_bind_address;
     let api_server = api_server.map(|address| (Component::ApiServer.bind_variable(), address));
     let differences =
@@ -129,26 +130,26 @@ fn other_bind_addresses(host: &Surveyed, info: &NodeInfo, request: &Request<'_>)
         });
     let differences: Vec<_> = differences.collect();
     (!differences.is_empty()).then(|| {
-        Cause::SettingDiffers.because(differences.join("; ")).with_hint(
+        Reason::SettingDiffers.because(differences.join("; ")).with_hint(
             "No run moves a component that works. Correct the variable, or move it with kube_bind_address.",
         )
     })
 }
 
-fn unused_consent(host: &Surveyed, _: &NodeInfo, request: &Request<'_>) -> Option<Grounds> {
+fn unused_consent(host: &Surveyed, _: &NodeInfo, request: &Request<'_>) -> Option<Note> {
     request.allows_reset(host).then(|| {
-        Cause::LeftAlone
+        Reason::LeftAlone
             .because("it is named in kubejoin_rejoin, and is not reset because it is a complete member")
             .with_hint("Take it out of that variable. To have it join anew, drain and delete its Node first.")
     })
 }
 
-fn stray_nodes(request: &Request<'_>, cluster: &Cluster<'_>) -> Option<Grounds> {
+fn stray_nodes(request: &Request<'_>, cluster: &Cluster<'_>) -> Option<Note> {
     let strays = ownership::stray_nodes(cluster.leaders_view()?.nodes.as_ref()?, request);
     let more = strays.len().checked_sub(NODES_SHOWN).filter(|more| *more > 0);
     let more = more.map(|more| format!(" and {more} more")).unwrap_or_default();
     (!strays.is_empty()).then(|| {
-        Cause::NotInInventory
+        Reason::NotInInventory
             .because(format!(
                 "the cluster has Nodes that the inventory lacks: {}{more}",
                 listed(strays.iter().take(NODES_SHOWN))

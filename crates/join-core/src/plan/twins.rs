@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use super::verdict::{Cause, Grounds};
 use crate::distro::Role;
 use crate::inventory::{Inventory, InventoryHost};
+use crate::{Note, Reason};
 
 pub struct Twins<'a> {
     pub names: Vec<&'a str>,
     /// Whether a control plane or its etcd would be dialled at that address, which leads back to the caller.
     pub misleads_joins: bool,
-    pub grounds: Grounds,
+    pub note: Note,
 }
 
 pub fn find<'a>(
@@ -31,7 +31,7 @@ pub fn find<'a>(
     let twins = by_address.into_iter().map(|(address, hosts)| Twins {
         names: hosts.iter().map(|host| host.0).collect(),
         misleads_joins: misleads_joins(address, &hosts, inventory),
-        grounds: Cause::DuplicateAddress
+        note: Reason::DuplicateAddress
             .because(format!(
                 "with no `{variable}` set, {} hosts have the default-route address {address}",
                 hosts.len()

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Note;
 use crate::distro::Role;
 use crate::membership::State;
 use crate::values::listed;
@@ -25,46 +26,12 @@ pub enum Action {
     Refuse,
 }
 
-/// The stable reasons for an action. `docs/reasons.md` explains each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    Absent,
-    Partial,
-    Member,
-    Orphaned,
-    Foreign,
-    Unknown,
-    Unfinished,
-    Unreachable,
-    NotInLimit,
-    NoLeader,
-    ConflictingCas,
-    EtcdMemberStale,
-    EtcdMemberAlive,
-    EtcdUnhealthy,
-    EtcdPeerAddress,
-    SingleControlPlane,
-    VersionSkew,
-    NameTaken,
-    DuplicateAddress,
-    NoControlPlaneEndpoint,
-    EtcdOnHost,
-    NodeNotReady,
-    NotReady,
-    NotInInventory,
-    SettingDiffers,
-    LeftAlone,
-    NoEffect,
-    PodNetwork,
-}
-
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Verdict {
     pub role: Role,
     pub state: Option<State>,
     #[serde(flatten)]
-    pub grounds: Grounds,
+    pub note: Note,
     pub action: Action,
     /// With `rejoin`, the ID of the host's own etcd member, which must leave before the reset.
     pub etcd_member: Option<String>,
@@ -82,14 +49,6 @@ pub struct Verdict {
     pub as_peer: Option<Peer>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Grounds {
-    pub reason: Cause,
-    pub msg: String,
-    /// What the operator can do. Empty unless the host is refused.
-    pub hint: String,
-}
-
 /// A host as others dial it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Peer {
@@ -103,39 +62,28 @@ pub struct Peer {
 }
 
 /// What stops no run, but the operator should know.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Note {
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Notice {
     #[serde(flatten)]
-    pub grounds: Grounds,
+    pub note: Note,
     /// The hosts that it concerns. Empty if it concerns the cluster.
     pub hosts: Vec<String>,
 }
 
-impl Note {
+impl Notice {
     /// As a warning.
     pub fn sentence(&self) -> String {
-        let Grounds { msg, hint, .. } = &self.grounds;
         let hosts = match self.hosts.as_slice() {
             [] => String::new(),
             few if few.len() <= NAMES_SHOWN => format!("{}: ", listed(few)),
             many => format!("{} and {} more: ", listed(&many[..NAMES_SHOWN]), many.len() - NAMES_SHOWN),
         };
-        format!("{hosts}{msg}. {hint}")
+        format!("{hosts}{}", self.note)
     }
 }
 
-impl Cause {
-    pub(crate) fn because(self, msg: impl Into<String>) -> Grounds {
-        Grounds { reason: self, msg: msg.into(), hint: String::new() }
-    }
-}
-
-impl Grounds {
-    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: hint.into(), ..self }
-    }
-
-    pub(crate) fn on(self, hosts: &[&str]) -> Note {
-        Note { grounds: self, hosts: hosts.iter().map(ToString::to_string).collect() }
+impl Note {
+    pub(crate) fn on(self, hosts: &[&str]) -> Notice {
+        Notice { note: self, hosts: hosts.iter().map(ToString::to_string).collect() }
     }
 }

@@ -8,7 +8,7 @@ use crate::health::{Answer, Check};
 use crate::kubeadm::bootstrap_token::BootstrapToken;
 use crate::kubeadm::shared_certificates::CertificateKey;
 use crate::kubeconfig::Material;
-use crate::pki::{CaBundle, Pin};
+use crate::pki::{CaBundle, CaHash};
 use crate::token::supervisor::SupervisorToken;
 use crate::token::{JoinToken, KubeadmJoin, Probe};
 use crate::{Address, Endpoint, Fault, Reason, Result, Secret};
@@ -83,7 +83,7 @@ pub struct Given<'a> {
     pub token: Option<&'a Secret>,
     pub discovery: Discovery,
     pub cas: Vec<CaBundle>,
-    pub pins: Vec<Pin>,
+    pub hashes: Vec<CaHash>,
     pub node_name: Option<String>,
     pub certificate_key: Option<CertificateKey>,
 }
@@ -96,7 +96,7 @@ pub struct Join {
     pub pass: Option<Pass>,
     /// Every CA that the operator or the token has named. They should all be one.
     pub cas: Vec<CaBundle>,
-    pub pins: Vec<Pin>,
+    pub hashes: Vec<CaHash>,
     pub node_name: Option<String>,
     pub certificate_key: Option<CertificateKey>,
     /// What is wrong with the token. It is then never sent, and the rest of the path is still walked.
@@ -144,8 +144,8 @@ impl Join {
             (Family::K0s, _) => Gate::ApiServer,
             (Family::Supervised, _) => Gate::Supervisor,
         };
-        let Given { cas, pins, node_name, certificate_key, .. } = given;
-        Ok(Self { profile, role, server, gate, pass, cas, pins, node_name, certificate_key, token_fault })
+        let Given { cas, hashes, node_name, certificate_key, .. } = given;
+        Ok(Self { profile, role, server, gate, pass, cas, hashes, node_name, certificate_key, token_fault })
     }
 
     /// The request that shows whether the server is ready and takes a credential.
@@ -188,9 +188,9 @@ fn read_token(text: &Secret, given: &mut Given<'_>) -> Result<(Option<JoinToken>
         BootstrapToken::id_of(text).err().filter(|_| is_bare).unwrap_or(fault)
     })?;
     let pass = match token.probe() {
-        Probe::ClusterInfo { pins } => {
-            if given.pins.is_empty() {
-                given.pins = pins.to_vec();
+        Probe::ClusterInfo { hashes } => {
+            if given.hashes.is_empty() {
+                given.hashes = hashes.to_vec();
             }
             let join = token.kubeadm_join();
             given.certificate_key =

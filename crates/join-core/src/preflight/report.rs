@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::results::{Grounds, PlanResult, Planned, Remark, TaskResult};
+use super::results::{PlanResult, Planned, Remark, TaskResult};
 use super::{Severity, Topic, layout, table};
 use crate::discovery::{self, Candidate, Source};
 use crate::distro::{Profile, Role};
 use crate::inventory::{Inventory, InventoryHost};
 use crate::kubeadm::configuration::founding_endpoint;
-use crate::plan::{Action, Note, twins};
+use crate::plan::{Action, Notice, twins};
 use crate::values::listed;
 use crate::{Endpoint, Fault, Reason, Result};
 
@@ -98,7 +98,7 @@ impl Report {
         plan: Option<&PlanResult>,
         profile: &Profile,
         prefer: Source,
-        notes: Vec<Note>,
+        notes: Vec<Notice>,
     ) -> Result<Self> {
         let control_planes = subjects.iter().filter(|subject| subject.role == Role::ControlPlane);
         let first = control_planes.clone().next().ok_or_else(|| {
@@ -130,7 +130,7 @@ impl Report {
             twins::find(addressed.map(|subject| (subject.name(), subject.role, &subject.host)), &inventory)
         {
             let severity = if twins.misleads_joins { Severity::Error } else { Severity::Warning };
-            findings.add(&twins.names, Grounds::from(twins.grounds).remark(severity));
+            findings.add(&twins.names, twins.note.remark(severity));
         }
         let review = Review {
             founder: inventory.ordered_control_planes()?[0].name.as_deref(),
@@ -150,15 +150,13 @@ impl Report {
             // With no leader, a run fails on the members too.
             let leaderless =
                 plan.and_then(|plan| plan.leaderless.as_ref()).filter(|_| row.action == Action::Keep);
-            remarks.extend(leaderless.map(|grounds| grounds.remark(Severity::Error)));
+            remarks.extend(leaderless.map(|note| note.remark(Severity::Error)));
             hosts.push(row);
             remarks.into_iter().for_each(|remark| findings.add(&[subject.name()], remark));
         }
         plan.into_iter().flat_map(PlanResult::warnings).for_each(|remark| findings.add::<&str>(&[], remark));
-        let planned = plan.iter().flat_map(|plan| &plan.notes);
-        planned.for_each(|note| findings.add(&note.hosts, note.grounds.remark(Severity::Warning)));
-        for note in notes {
-            findings.add(&note.hosts, Grounds::from(note.grounds).remark(Severity::Warning));
+        for notice in plan.iter().flat_map(|plan| &plan.notes).chain(&notes) {
+            findings.add(&notice.hosts, notice.note.remark(Severity::Warning));
         }
         let mut findings = findings.entries;
         findings.sort_by(|one, other| (one.severity, &one.reason).cmp(&(other.severity, &other.reason)));
@@ -202,10 +200,10 @@ impl Review<'_> {
         let mut remarks = Vec::new();
         let (address, why) = match planned {
             _ if founds => (None, "it founds the cluster".to_owned()),
-            Some(planned) if planned.is(&[Action::Skip]) => (None, planned.grounds.msg.clone()),
+            Some(planned) if planned.is(&[Action::Skip]) => (None, planned.note.msg.clone()),
             Some(planned) if planned.is(&[Action::Refuse]) => {
-                remarks.push(planned.grounds.remark(Severity::Error));
-                (None, format!("see {} below", planned.grounds.reason))
+                remarks.push(planned.note.remark(Severity::Error));
+                (None, format!("see {} below", planned.note.reason))
             }
             _ => self.way_in(subject, &mut remarks),
         };

@@ -5,28 +5,21 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::{Severity, Topic};
-use crate::plan::Action;
+use crate::plan::{Action, Notice};
 use crate::selection::CandidateReport;
-use crate::{Endpoint, Reason};
+use crate::{Endpoint, Note, Reason};
 
 /// A result of `kube_cluster_plan`.
 #[derive(Debug, Deserialize)]
 pub struct PlanResult {
     pub(super) hosts: HashMap<String, Planned>,
     #[serde(default)]
-    etcd_troubles: Vec<Grounds>,
-    pub(super) leaderless: Option<Grounds>,
+    etcd_troubles: Vec<Note>,
+    pub(super) leaderless: Option<Note>,
     #[serde(default)]
-    pub(super) notes: Vec<Noted>,
+    pub(super) notes: Vec<Notice>,
     pub(super) kubernetes_version: Option<String>,
     pub(super) endpoint: Option<Endpoint>,
-}
-
-#[derive(Debug, Deserialize)]
-pub(super) struct Noted {
-    #[serde(flatten)]
-    pub grounds: Grounds,
-    pub hosts: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -34,33 +27,19 @@ pub(super) struct Planned {
     pub state: Option<String>,
     pub action: Action,
     #[serde(flatten)]
-    pub grounds: Grounds,
+    pub note: Note,
 }
 
-#[derive(Debug, PartialEq, Deserialize)]
-pub(super) struct Grounds {
-    pub reason: String,
-    pub msg: String,
-    pub hint: String,
-}
-
-impl From<crate::plan::Grounds> for Grounds {
-    fn from(grounds: crate::plan::Grounds) -> Self {
-        let reason = serde_json::json!(grounds.reason).as_str().unwrap_or_default().to_owned();
-        Self { reason, msg: grounds.msg, hint: grounds.hint }
-    }
-}
-
-impl Grounds {
-    pub fn remark(&self, severity: Severity) -> Remark {
-        Remark { severity, reason: self.reason.clone(), msg: self.msg.clone(), hint: self.hint.clone() }
+impl Note {
+    pub(super) fn remark(&self, severity: Severity) -> Remark {
+        Remark { severity, reason: self.reason.to_string(), msg: self.msg.clone(), hint: self.hint.clone() }
     }
 }
 
 impl PlanResult {
     /// The troubles of etcd for which no host is refused.
     pub(super) fn warnings(&self) -> impl Iterator<Item = Remark> {
-        let is_news = |trouble: &&Grounds| self.hosts.values().all(|planned| planned.grounds != **trouble);
+        let is_news = |trouble: &&Note| self.hosts.values().all(|planned| planned.note != **trouble);
         self.etcd_troubles.iter().filter(is_news).map(|trouble| trouble.remark(Severity::Warning))
     }
 }

@@ -102,8 +102,8 @@ impl Seen {
             bundle.and_then(|answer| CaBundle::from_pem(&answer.body).ok()).or(info.map(|info| info.ca));
         let by_token = match (&join.pass, bundle.filter(|_| offered.is_some())) {
             (Some(Pass::Supervisor(token)), Some(answer)) => token.trusted(&answer.body),
-            // As in kubeadm, a pin and the signature together vouch for the whole bundle of a CA in rotation.
-            _ => Ok(offered.clone().filter(|_| is_signed && !join.pins.is_empty())),
+            // As in kubeadm, a hash and the signature together vouch for the whole bundle of a CA in rotation.
+            _ => Ok(offered.clone().filter(|_| is_signed && !join.hashes.is_empty())),
         };
         let vouched = by_token.and_then(|by_token| vouched(join, offered.as_ref(), by_token)).transpose();
         let ca = vouched.clone().and_then(Result::ok).or(offered).or(join.cas.first().cloned());
@@ -155,20 +155,23 @@ impl Seen {
 
 /// Everything that names the CA must agree with everything else, and with what the server offers.
 fn vouched(join: &Join, offered: Option<&CaBundle>, by_token: Option<CaBundle>) -> Result<Option<CaBundle>> {
-    let named = join.cas.iter().map(|ca| &ca.pins).chain([&join.pins]).filter(|pins| !pins.is_empty());
+    let named =
+        join.cas.iter().map(|ca| &ca.hashes).chain([&join.hashes]).filter(|hashes| !hashes.is_empty());
     if let Some(offered) = offered {
-        named.clone().try_for_each(|pins| offered.expect_pinned(pins))?;
+        named.clone().try_for_each(|hashes| offered.expect_one_of(hashes))?;
     }
     if let Some(first) = join.cas.first() {
-        return match named.clone().find(|pins| !same_cluster(&first.pins, pins)) {
+        return match named.clone().find(|hashes| !same_cluster(&first.hashes, hashes)) {
             Some(other) => {
-                let msg = format!("two CAs are given for it: {} and {}", listed(&first.pins), listed(other));
+                let msg =
+                    format!("two CAs are given for it: {} and {}", listed(&first.hashes), listed(other));
                 Err(Fault::new(Reason::WrongCa, msg))
             }
             None => Ok(Some(first.clone())),
         };
     }
-    // Anybody can put a CA of their own beside a pinned one.
-    let pinned = offered.filter(|_| !join.pins.is_empty()).map(|offered| offered.only_pinned(&join.pins));
-    Ok(by_token.or(pinned))
+    // Anybody can put a CA of their own beside a known one.
+    let vouched =
+        offered.filter(|_| !join.hashes.is_empty()).map(|offered| offered.narrowed_to(&join.hashes));
+    Ok(by_token.or(vouched))
 }

@@ -105,8 +105,8 @@ impl Judge<'_> {
                 blocked("see the certificate")
             }
             (Some(Ok(_)), _) => Ok(()),
-            (None, _) if self.join.pins.is_empty() => lacks("nothing names the cluster's CA", NAME_THE_CA),
-            (None, _) => lacks("the server shows no CA to hold against the pins", "Set `ca_cert`."),
+            (None, _) if self.join.hashes.is_empty() => lacks("nothing names the cluster's CA", NAME_THE_CA),
+            (None, _) => lacks("the server shows no CA to hold against the hashes", "Set `ca_cert`."),
         }
     }
 

@@ -171,7 +171,7 @@ impl<'a> Flags<'a> {
             "--control-plane" => self.is_control_plane = is_on,
             "--discovery-token-unsafe-skip-ca-verification" => self.join.skips_ca_verification = is_on,
             "--discovery-token-ca-cert-hash" => {
-                self.join.pins.extend(value.split(',').map(str::parse).collect::<Result<Vec<_>>>()?);
+                self.join.hashes.extend(value.split(',').map(str::parse).collect::<Result<Vec<_>>>()?);
             }
             "--token" | "--discovery-token" => {
                 let token = kubeadm_join::token(value)?;

@@ -16,15 +16,15 @@ pub fn read(index: usize, configuration: &Value) -> Result<(Form, Endpoint, Opti
         .with_hint("With file discovery the server is in the discovery kubeconfig. Rewrite that file."));
     };
     let server = address.parse::<Address>().map_err(|fault| fault.about("apiServerEndpoint"))?;
-    let pins =
-        yaml::items(&discovery["caCertHashes"]).iter().map(|pin| pin.as_str().unwrap_or_default().parse());
+    let hashes =
+        yaml::items(&discovery["caCertHashes"]).iter().map(|hash| hash.as_str().unwrap_or_default().parse());
     let token_at = |place: &str, value: &Value| {
         yaml::text(value).map_or(Ok(None), kubeadm_join::token).map_err(|fault| fault.about(place))
     };
     token_at("discovery.tlsBootstrapToken", &configuration["discovery"]["tlsBootstrapToken"])?;
     let key = yaml::text(&configuration["controlPlane"]["certificateKey"]).unwrap_or_default();
     let join = KubeadmJoin {
-        pins: pins.collect::<Result<_>>()?,
+        hashes: hashes.collect::<Result<_>>()?,
         skips_ca_verification: discovery["unsafeSkipCAVerification"] == true,
         token: token_at("discovery.bootstrapToken.token", &discovery["token"])?,
         names_token: yaml::text(&discovery["token"]).is_some(),

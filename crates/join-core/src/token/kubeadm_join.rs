@@ -2,12 +2,12 @@
 
 use crate::kubeadm::bootstrap_token::BootstrapToken;
 use crate::kubeadm::shared_certificates::CertificateKey;
-use crate::pki::Pin;
+use crate::pki::CaHash;
 use crate::{Fault, Result};
 
 #[derive(Debug, Default)]
 pub struct KubeadmJoin {
-    pub pins: Vec<Pin>,
+    pub hashes: Vec<CaHash>,
     pub skips_ca_verification: bool,
     /// The token for discovery. It is `None` also if a variable stands in its place.
     pub token: Option<BootstrapToken>,
@@ -20,7 +20,7 @@ impl KubeadmJoin {
     pub fn expect_complete(&self) -> Result<()> {
         let missing = if !self.names_token {
             "bootstrap token (--token, or discovery.bootstrapToken.token)"
-        } else if self.pins.is_empty() && !self.skips_ca_verification {
+        } else if self.hashes.is_empty() && !self.skips_ca_verification {
             "CA pin (--discovery-token-ca-cert-hash, or discovery.bootstrapToken.caCertHashes)"
         } else {
             return Ok(());

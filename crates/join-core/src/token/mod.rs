@@ -14,7 +14,7 @@ use crate::distro::{Distribution, Family, Profile, Role, supervised};
 use crate::health::Check;
 use crate::kubeadm::bootstrap_token::BootstrapToken;
 use crate::kubeconfig::{Kubeconfig, Material, User};
-use crate::pki::Pin;
+use crate::pki::CaHash;
 use crate::{Address, Endpoint, Fault, Reason, Result, Secret, yaml};
 
 /// Both for a token and for what it inflates to. Real ones have about 2 kB.
@@ -42,8 +42,8 @@ enum Form {
 pub enum Probe<'a> {
     /// Verify it against the kubeconfig's CA, then make the check.
     Direct { kubeconfig: &'a Kubeconfig, check: Check, authenticate: bool },
-    /// Learn the CA from its cluster-info and hold that against the pins, as kubeadm does.
-    ClusterInfo { pins: &'a [Pin] },
+    /// Learn the CA from its cluster-info and hold that against the hashes, as kubeadm does.
+    ClusterInfo { hashes: &'a [CaHash] },
     /// Learn the CA from its supervisor and hold that against the token's hash.
     Supervisor { token: &'a SupervisorToken, profile: &'static Profile },
 }
@@ -154,7 +154,7 @@ impl JoinToken {
                 Probe::Direct { kubeconfig, check, authenticate }
             }
             Form::JoinCommand { join, .. } | Form::JoinConfiguration { join, .. } => {
-                Probe::ClusterInfo { pins: &join.pins }
+                Probe::ClusterInfo { hashes: &join.hashes }
             }
             Form::Supervisor(token, distribution) => {
                 Probe::Supervisor { token, profile: distribution.profile() }

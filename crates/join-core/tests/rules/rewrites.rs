@@ -12,7 +12,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::Value;
 
-use crate::support::{parsed, pin, reason, seeded};
+use crate::support::{hash, parsed, reason, seeded};
 
 const FORMER: &str = "198.51.100.1:6443";
 const ANY_SERVER: &str =
@@ -20,7 +20,7 @@ const ANY_SERVER: &str =
 
 /// `SERVER` marks the value to change, and `OLD` the same text where it must stay.
 const JOINS: [&str; 5] = [
-    "kubeadm join SERVER --token TOKEN --discovery-token-ca-cert-hash PIN\n",
+    "kubeadm join SERVER --token TOKEN --discovery-token-ca-cert-hash HASH\n",
     "# was OLD\n$ sudo kubeadm join --token=TOKEN \\\n    'SERVER' \\\n    --control-plane # OLD\n",
     "kind: JoinConfiguration\ndiscovery:\n  bootstrapToken:\n    apiServerEndpoint: 'SERVER' # OLD\n    token: TOKEN\n",
     "{\"kind\": \"JoinConfiguration\", \"was\": \"OLD\",\n\"discovery\": {\"bootstrapToken\": {\"apiServerEndpoint\": \"SERVER\"}}}",
@@ -62,7 +62,7 @@ proptest! {
     #[test]
     fn a_kubeadm_join(layout in select(JOINS.to_vec()), saving in any_saving(), server in ANY_SERVER) {
         let filled = |server| {
-            let text = layout.replace("SERVER", server).replace("OLD", FORMER).replace("PIN", &pin('a'));
+            let text = layout.replace("SERVER", server).replace("OLD", FORMER).replace("HASH", &hash('a'));
             saved(&text.replace("TOKEN", "abcdef.notarealsecret00"), saving)
         };
         let once = rewritten(&filled(FORMER), &parsed(&server));

@@ -34,6 +34,6 @@ pub fn reason<T>(outcome: Result<T>) -> String {
     outcome.map_or_else(|fault| fault.reason.to_string(), |_| "ok".to_owned())
 }
 
-pub fn pin(digit: char) -> String {
+pub fn hash(digit: char) -> String {
     format!("sha256:{}", digit.to_string().repeat(64))
 }

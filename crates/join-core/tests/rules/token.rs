@@ -11,7 +11,7 @@ use join_core::token::{JoinToken, MAX_BYTES, Probe, trim};
 use proptest::prelude::*;
 use serde_json::Value;
 
-use crate::support::{parsed, pin, reason, seeded};
+use crate::support::{hash, parsed, reason, seeded};
 
 const OLD: &str = "198.51.100.1:6443";
 const SECRET: &str = "abcdef.notarealsecret00";
@@ -38,16 +38,19 @@ fn unpacked(token: &str) -> String {
 }
 
 fn filled(layout: &str, server: &str) -> String {
-    layout.replace("SERVER", server).replace("OLD", OLD).replace("TOKEN", SECRET).replace("PIN", &pin('a'))
+    layout.replace("SERVER", server).replace("OLD", OLD).replace("TOKEN", SECRET).replace("HASH", &hash('a'))
 }
 
-/// Checks a kubeadm token whose `SERVER` alone must change, and which holds one pin.
+/// Checks a kubeadm token whose `SERVER` alone must change, and which holds one hash.
 #[track_caller]
 fn assert_rewrites(layout: &str, role: Role) {
     let token = JoinToken::parse(&filled(layout, OLD)).expect(layout);
     assert_eq!((token.distribution(), token.role), (Distribution::Kubeadm, Some(role)), "{layout}");
     assert_eq!(token.server_url(), format!("https://{OLD}"));
-    assert!(matches!(token.probe(), Probe::ClusterInfo { pins } if pins == [parsed(&pin('a'))]), "{layout}");
+    assert!(
+        matches!(token.probe(), Probe::ClusterInfo { hashes } if hashes == [parsed(&hash('a'))]),
+        "{layout}"
+    );
     assert!(!token.kubelet_keeps_server());
     assert_eq!(token.with_server(&parsed("https://cp2:7443")).unwrap(), filled(layout, "cp2:7443"));
 }
@@ -100,21 +103,21 @@ fn a_token_of_another_role_or_distribution_is_refused() {
 #[test]
 fn a_join_command_changes_only_in_its_server() {
     for layout in [
-        "kubeadm join SERVER --token TOKEN --discovery-token-ca-cert-hash PIN \n",
-        "sudo -E /usr/bin/kubeadm join SERVER --token TOKEN \\\r\n\t--discovery-token-ca-cert-hash PIN",
-        "kubeadm join --token TOKEN -v 5 --dry-run 'SERVER' --discovery-token-ca-cert-hash=\"PIN\"",
-        "# kubeadm join OLD\nkubeadm join -v5 SERVER --discovery-token-ca-cert-hash PIN # --control-plane",
-        "kubeadm join SERVER --control-plane=false --discovery-token-ca-cert-hash PIN && echo OLD",
-        "kubeadm join SERVER --token TOKEN --discovery-token-ca-cert-hash PIN; echo --control-plane",
-        "kubeadm reset -f; kubeadm join --discovery-token-ca-cert-hash 'PIN' 'SERVER';",
-        "kubeadm --v=5 join SERVER --token TOKEN --discovery-token-ca-cert-hash PIN",
-        "kubeadm -v 5 --discovery-token-ca-cert-hash PIN --skip-headers join SERVER --token TOKEN",
-        "sudo sh -c \"kubeadm join SERVER --token TOKEN --discovery-token-ca-cert-hash PIN\"",
+        "kubeadm join SERVER --token TOKEN --discovery-token-ca-cert-hash HASH \n",
+        "sudo -E /usr/bin/kubeadm join SERVER --token TOKEN \\\r\n\t--discovery-token-ca-cert-hash HASH",
+        "kubeadm join --token TOKEN -v 5 --dry-run 'SERVER' --discovery-token-ca-cert-hash=\"HASH\"",
+        "# kubeadm join OLD\nkubeadm join -v5 SERVER --discovery-token-ca-cert-hash HASH # --control-plane",
+        "kubeadm join SERVER --control-plane=false --discovery-token-ca-cert-hash HASH && echo OLD",
+        "kubeadm join SERVER --token TOKEN --discovery-token-ca-cert-hash HASH; echo --control-plane",
+        "kubeadm reset -f; kubeadm join --discovery-token-ca-cert-hash 'HASH' 'SERVER';",
+        "kubeadm --v=5 join SERVER --token TOKEN --discovery-token-ca-cert-hash HASH",
+        "kubeadm -v 5 --discovery-token-ca-cert-hash HASH --skip-headers join SERVER --token TOKEN",
+        "sudo sh -c \"kubeadm join SERVER --token TOKEN --discovery-token-ca-cert-hash HASH\"",
     ] {
         assert_rewrites(layout, Role::Worker);
     }
     assert_rewrites(
-        "kubeadm join --control-plane SERVER \\\n --discovery-token-ca-cert-hash PIN",
+        "kubeadm join --control-plane SERVER \\\n --discovery-token-ca-cert-hash HASH",
         Role::ControlPlane,
     );
 }
@@ -125,7 +128,7 @@ fn a_join_configuration_changes_only_in_its_server() {
         let worker = format!(
             "kind: KubeletConfiguration\n---\napiVersion: kubeadm.k8s.io/{version}\nkind: JoinConfiguration\n\
              nodeRegistration: {{kubeletExtraArgs: {arguments}}}\n\
-             discovery:\n  bootstrapToken:\n    apiServerEndpoint: SERVER # OLD\n    token: TOKEN\n    caCertHashes: ['PIN']\n"
+             discovery:\n  bootstrapToken:\n    apiServerEndpoint: SERVER # OLD\n    token: TOKEN\n    caCertHashes: ['HASH']\n"
         );
         assert_rewrites(&worker, Role::Worker);
         assert_rewrites(&format!("{worker}controlPlane: {{}}\n"), Role::ControlPlane);

@@ -13,7 +13,7 @@ fn a_wiped_first_control_plane_waits_for_consent_to_remove_its_member() {
     let wiped = first_is(absent(), "down");
     assert_eq!(wiped.actions(), "!etcd_member_stale keep keep join");
     assert!(wiped.plan().etcd_removals.is_empty());
-    assert!(wiped.plan().hosts["cp1"].grounds.hint.contains("kubejoin_remove_etcd_members=cp1"));
+    assert!(wiped.plan().hosts["cp1"].note.hint.contains("kubejoin_remove_etcd_members=cp1"));
     for run in [wiped.clone().remove(&["cp1"]), wiped.clone().remove(&["e1"]), wiped.rejoin(&["cp1"])] {
         assert_eq!(run.actions(), "join keep keep join");
         assert_eq!(run.plan().etcd_removals, ["e1"]);
@@ -24,7 +24,7 @@ fn a_wiped_first_control_plane_waits_for_consent_to_remove_its_member() {
 fn a_member_that_never_started_is_matched_by_its_address() {
     let mut run = first_is(absent(), "down");
     run.hosts[1].1["etcd_members"][0]["name"] = json!("");
-    assert!(run.plan().hosts["cp1"].grounds.hint.contains("kubejoin_remove_etcd_members=e1"));
+    assert!(run.plan().hosts["cp1"].note.hint.contains("kubejoin_remove_etcd_members=e1"));
     assert!(run.clone().remove(&[""]).plan().etcd_removals.is_empty());
     assert_eq!(run.remove(&["cp1"]).plan().etcd_removals, ["e1"]);
 }
@@ -98,7 +98,5 @@ fn a_control_plane_that_would_turn_a_member_away_is_refused() {
         ("cp3", absent()),
     ]);
     assert_eq!(run.actions(), "keep join !etcd_peer_address");
-    assert!(
-        run.plan().hosts["cp3"].grounds.msg.contains("cp1 would reach this host's etcd from 203.0.113.11")
-    );
+    assert!(run.plan().hosts["cp3"].note.msg.contains("cp1 would reach this host's etcd from 203.0.113.11"));
 }

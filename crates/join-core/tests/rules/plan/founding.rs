@@ -41,7 +41,7 @@ fn a_host_that_may_know_of_a_cluster_prevents_an_init() {
         assert_eq!(run.actions(), format!("!no_leader {own_action}"), "{run:?}");
         let plan = run.plan();
         assert!(plan.leader.is_none() && plan.join_waves.is_empty() && plan.repair_waves.is_empty());
-        assert!(plan.hosts["cp1"].grounds.msg.contains(name), "the obstacle is named: {plan:?}");
+        assert!(plan.hosts["cp1"].note.msg.contains(name), "the obstacle is named: {plan:?}");
     }
 }
 
@@ -79,7 +79,7 @@ fn a_worker_with_another_ca_counts_while_a_control_plane_is_silent() {
 
 #[test]
 fn a_ca_in_rotation_is_one_cluster() {
-    let both = with(live("cp2"), json!({"ca_cert_hash": [pin(THEIRS), pin(OURS)]}));
+    let both = with(live("cp2"), json!({"ca_cert_hash": [hash(THEIRS), hash(OURS)]}));
     assert_eq!(run([("cp1", live("cp1")), ("cp2", both), ("w1", absent())]).actions(), "keep keep join");
 }
 
@@ -89,7 +89,7 @@ fn an_interrupted_init_is_resumed_if_it_can_be_and_reset_only_with_consent() {
     assert_eq!(stopped("member").actions(), "resume_init join");
     assert_eq!(stopped("unknown").actions(), "resume_init join");
     assert_eq!(stopped("partial").actions(), "!partial !no_leader");
-    assert!(stopped("partial").plan().hosts["cp1"].grounds.hint.contains("kubejoin_rejoin=cp1"));
+    assert!(stopped("partial").plan().hosts["cp1"].note.hint.contains("kubejoin_rejoin=cp1"));
     assert_eq!(stopped("partial").rejoin(&["cp1"]).actions(), "reinit join");
     assert_eq!(stopped("unknown").limit(&["w1"]).actions(), "skip !no_leader");
 }
@@ -140,7 +140,7 @@ fn an_init_that_another_host_began_is_neither_overtaken_nor_wiped() {
         run([("cp1", begun("partial")), ("cp2", unfinished("init", live("cp2")))]).rejoin(&["cp1", "cp2"]);
     assert_eq!(both.actions(), "!no_leader keep");
     let second = run([("cp1", absent()), ("cp2", begun("partial"))]).rejoin(&["cp2"]);
-    assert!(second.plan().hosts["cp2"].grounds.hint.contains("first_kube_control_plane to cp2"));
+    assert!(second.plan().hosts["cp2"].note.hint.contains("first_kube_control_plane to cp2"));
     assert_eq!(
         Run { variables: json!({"first_kube_control_plane": "cp2"}), ..second }.actions(),
         "join reinit"
@@ -155,7 +155,7 @@ fn leftover_consent_does_not_wipe_a_founder_that_works() {
 
 #[test]
 fn a_ca_that_the_operator_provided_is_used_and_never_overwritten() {
-    let provided = |key: bool| json!({"state": "absent", "ca_cert_hash": [pin(OURS)], "has_ca_key": key});
+    let provided = |key: bool| json!({"state": "absent", "ca_cert_hash": [hash(OURS)], "has_ca_key": key});
     for (founder, second, actions) in [
         (provided(true), absent(), "init join"),
         (provided(true), provided(false), "init join"),

@@ -49,7 +49,7 @@ fn consent_resets_a_broken_worker_but_never_one_that_may_work() {
     ] {
         let run = run([("cp1", live("cp1")), ("w1", info)]).rejoin(&["cp1"]);
         assert_eq!(run.actions(), format!("keep {without_consent}"), "{run:?}");
-        let names_the_variable = run.plan().hosts["w1"].grounds.hint.contains("kubejoin_rejoin=w1");
+        let names_the_variable = run.plan().hosts["w1"].note.hint.contains("kubejoin_rejoin=w1");
         assert_eq!(names_the_variable, with_consent == "rejoin", "{run:?}");
         assert_eq!(run.clone().rejoin(&["w1"]).actions(), format!("keep {with_consent}"), "{run:?}");
     }
@@ -143,7 +143,7 @@ fn a_new_host_needs_the_clusters_minor_release() {
     };
     assert_eq!(beside("v1.34.0").actions(), "keep join join keep");
     assert_eq!(beside("v1.31.4").actions(), "keep !version_skew !version_skew keep");
-    assert_eq!(beside("v1.31.4").plan().hosts["w1"].grounds.hint, "Set kube_version to v1.31.4.");
+    assert_eq!(beside("v1.31.4").plan().hosts["w1"].note.hint, "Set kube_version to v1.31.4.");
 }
 
 #[test]
@@ -223,7 +223,7 @@ fn hosts_that_share_their_default_route_do_not_join_through_it() {
     let hosts = run([("cp1", absent()), ("w1", absent()), ("w2", absent())]);
     let vagrant = Run { variables: listed(None), own, ..hosts };
     assert_eq!(vagrant.actions(), "!duplicate_address !duplicate_address !duplicate_address");
-    assert!(vagrant.plan().hosts["w1"].grounds.hint.starts_with("Set `ip`"));
+    assert!(vagrant.plan().hosts["w1"].note.hint.starts_with("Set `ip`"));
     assert_eq!(vagrant.warnings(), "");
 
     let only_workers = Run { variables: listed(Some(ip("cp1"))), ..vagrant };

@@ -16,7 +16,7 @@ use join_core::distro::{Distribution, Role};
 use join_core::plan::{Plan, Request, Surveyed, plan};
 use serde_json::{Value, json};
 
-use crate::support::{from_json, parsed, pin, with};
+use crate::support::{from_json, hash, parsed, with};
 
 const UNREACHABLE: Value = Value::Null;
 const OURS: char = 'a';
@@ -88,7 +88,7 @@ impl Run {
             hosts: &hosts,
             inventory: &from_json(with(json!({"control_planes": listed}), self.variables.clone())),
             limit: self.limit.as_ref().map(|names| names.iter().copied().collect()),
-            ca_cert_hash: self.ca.map(|ca| parsed(&pin(ca))).as_slice(),
+            ca_cert_hash: self.ca.map(|ca| parsed(&hash(ca))).as_slice(),
             kubernetes_version: self.version.map(parsed),
             default_version: Some(parsed("1.34.3")),
             allow_init: self.allow_init,
@@ -136,7 +136,7 @@ fn absent() -> Value {
 }
 
 fn worker(state: &str) -> Value {
-    json!({"state": state, "role": "worker", "ca_cert_hash": [pin(OURS)]})
+    json!({"state": state, "role": "worker", "ca_cert_hash": [hash(OURS)]})
 }
 
 /// A control plane whose API server is down.
@@ -149,7 +149,7 @@ fn live(name: &str) -> Value {
 }
 
 fn theirs(info: Value) -> Value {
-    with(info, json!({"ca_cert_hash": [pin(THEIRS)]}))
+    with(info, json!({"ca_cert_hash": [hash(THEIRS)]}))
 }
 
 fn unfinished(operation: &str, info: Value) -> Value {

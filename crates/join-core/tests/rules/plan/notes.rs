@@ -4,8 +4,8 @@ use super::*;
 
 /// Each note's reason, followed by its hosts.
 fn noted(run: &Run) -> Vec<String> {
-    let words = |note: &join_core::plan::Note| {
-        format!("{} {}", json!(note.grounds.reason).as_str().unwrap(), note.hosts.join(" ")).trim().to_owned()
+    let words = |notice: &join_core::plan::Notice| {
+        format!("{} {}", notice.note.reason, notice.hosts.join(" ")).trim().to_owned()
     };
     run.plan().notes.iter().map(words).collect()
 }

@@ -67,7 +67,7 @@ proptest! {
                 Action::ResumeInit => info["unfinished"] == "init",
                 Action::ResumeJoin => info["unfinished"] == "join" && info["state"] == "member",
                 Action::Keep => info["state"] == "member",
-                Action::Refuse => !verdict.grounds.hint.is_empty(),
+                Action::Refuse => !verdict.note.hint.is_empty(),
                 Action::Skip => true,
             };
             prop_assert!(permitted, "{name}: {verdict:?}");

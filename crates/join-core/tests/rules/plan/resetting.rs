@@ -18,7 +18,7 @@ fn a_reset_touches_only_an_etcd_that_is_the_clusters_own_static_pod() {
         let run =
             run([("cp1", leader), ("cp2", with(control_plane("orphaned"), json!({"host_etcd": on_host})))]);
         let is_safe = !expected.is_null();
-        assert_eq!(run.plan().hosts["cp2"].grounds.hint.contains("kubejoin_rejoin"), is_safe, "{run:?}");
+        assert_eq!(run.plan().hosts["cp2"].note.hint.contains("kubejoin_rejoin"), is_safe, "{run:?}");
         let run = run.rejoin(&["cp2"]);
         assert_eq!(run.actions(), if is_safe { "keep rejoin" } else { "keep !etcd_on_host" }, "{run:?}");
         assert_eq!(json!(run.plan().hosts["cp2"].reset_skips), expected, "{run:?}");
