@@ -143,7 +143,7 @@ impl Module for JoinPreflight {
         let verdict::Verdict { findings, passed, verified } =
             verdict::judge(&join, &seen, &preflight::proxy_settings());
         for finding in findings.iter().filter(|finding| finding.severity == Severity::Warning) {
-            task.warn(format!("{}: {}. {}", finding.reason, finding.msg, finding.hint));
+            task.warn(format!("{}: {}", finding.fault.reason, finding.fault.note));
         }
         let output = Output {
             findings,
@@ -159,26 +159,16 @@ impl Module for JoinPreflight {
 
 impl Output {
     fn failure(&self) -> Option<Fault> {
-        let errors: Vec<_> =
-            self.findings.iter().filter(|finding| finding.severity == Severity::Error).collect();
-        let first = errors.first()?;
-        let messages: Vec<_> = errors.iter().map(|finding| finding.msg.as_str()).collect();
-        let fault = Fault::new(first.reason, format!("the join would fail: {}", messages.join("; ")));
-        Some(
-            Fault { details: first.details.clone().into(), ..fault.with_hint(&first.hint) }
-                .with_detail("findings", &self.findings)
-                .with_detail("passed", &self.passed)
-                .with_detail("server", &self.server)
-                .with_detail("candidates", &self.candidates)
-                .with_detail("distribution", self.distribution)
-                .with_detail("verified", self.verified),
-        )
+        let errors = self.findings.iter().filter(|finding| finding.severity == Severity::Error);
+        let messages: Vec<_> = errors.clone().map(|finding| finding.fault.msg.as_str()).collect();
+        let first = errors.clone().next()?.fault.clone();
+        Some(first.with_msg(format!("the join would fail: {}", messages.join("; "))).with_details(self))
     }
 }
 
 /// A failure that leaves no path to walk.
 fn sole_finding(check: Topic, fault: Fault) -> Fault {
-    fault.clone().with_detail("findings", [Finding::new(check, Severity::Error, fault)])
+    fault.clone().with_detail("findings", [Finding { check, severity: Severity::Error, fault }])
 }
 
 /// `None` for a kubeconfig with no credential.

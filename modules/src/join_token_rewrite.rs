@@ -104,7 +104,7 @@ impl Module for JoinTokenRewrite {
             );
         }
         if let Some(Err(fault)) = token.kubeadm_join().map(KubeadmJoin::expect_complete) {
-            task.warn(format!("{subject}: {fault}. {}", fault.hint));
+            task.warn(format!("{subject}: {}", fault.note));
         }
         refuse_wildcards("server", &options.server)?;
         refuse_wildcards("servers", &options.servers)?;

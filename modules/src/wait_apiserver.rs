@@ -76,7 +76,7 @@ struct TargetReport {
     url: Endpoint,
     /// The HTTP status of its last answer.
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<u64>,
+    status: Option<u16>,
     /// Why it did not pass.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<Reason>,
@@ -133,10 +133,7 @@ impl Module for WaitApiserver {
         match failing.min_by_key(|(_, history, _)| !history.is_hopeless()) {
             Some((target, _, fault)) if !met => Err(fault
                 .about(format!("gave up on {} after {:.1} s", target.label(), output.elapsed))
-                .with_detail("elapsed", output.elapsed)
-                .with_detail("attempts", output.attempts)
-                .with_detail("verified", output.verified)
-                .with_detail("targets", output.targets))?,
+                .with_details(output))?,
             _ => Ok(output),
         }
     }
@@ -147,16 +144,13 @@ impl TargetReport {
         // With `require: any`, a target that was simply not waited for has no fault.
         let fault =
             history.shortfall(successes).filter(|_| !wait_succeeded || matches!(history.last, Some(Err(_))));
-        let status = history.last.as_ref().and_then(|last| match last {
-            Ok(status) => Some(u64::from(*status)),
-            Err(fault) => fault.details.get("status")?.as_u64(),
-        });
+        let status = history.last.clone().and_then(|last| last.map_or_else(|fault| fault.status, Some));
         Self {
             name: target.component.map_or_else(|| target.server.authority(), str::to_owned),
             url: target.server.clone(),
             status,
             reason: fault.as_ref().map(|fault| fault.reason),
-            msg: fault.map(|fault| fault.msg),
+            msg: fault.map(|fault| fault.note.msg),
         }
     }
 }

@@ -110,16 +110,16 @@ findings:
       returned: success
       description:
       - The check that it comes from.
-    reason:
-      type: str
-      returned: success
-      description:
-      - A stable word. It is C(not_checked) for a check that could not be made.
     severity:
       type: str
       returned: success
       description:
-      - C(error) if the join would fail, C(warning) if it might, and C(info) for a check that was not made.
+      - C(error) if the join would fail, C(warning) if it might, and C(info), with the reason C(not_checked), for a check that was not made.
+    reason:
+      type: str
+      returned: success
+      description:
+      - A stable word.
     msg:
       type: str
       returned: success
@@ -129,7 +129,7 @@ findings:
       type: str
       returned: success
       description:
-      - What to do about it.
+      - What to do about it. Empty if there is nothing to do.
 passed:
   type: list
   returned: success

@@ -358,7 +358,7 @@ report:
           type: str
           returned: success
           description:
-          - What to do about it.
+          - What to do about it. Empty if there is nothing to do.
         hosts:
           type: list
           returned: success

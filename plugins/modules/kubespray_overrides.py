@@ -229,17 +229,17 @@ obstacles:
       type: str
       returned: success
       description:
-      - Its stable name.
+      - A stable word.
     msg:
       type: str
       returned: success
       description:
-      - What would go wrong.
+      - What was seen.
     hint:
       type: str
       returned: success
       description:
-      - What to do.
+      - What to do about it. Empty if there is nothing to do.
 """
 
 ARGUMENT_SPEC = r"""

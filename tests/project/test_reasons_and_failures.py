@@ -19,10 +19,12 @@ def rows(page, first_heading):
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in "".join(tables).splitlines()]
 
 
-def variants(enum):
-    (body,) = matches(rf"^pub enum {enum} \{{([^}}]+)", "crates/join-core/src/**/*.rs")
-    names = re.findall(r"^ +(\w+),", body, re.MULTILINE)
-    return {re.sub(r"\B([A-Z])", r"_\1", name).lower() for name in names}
+def reasons(pattern, glob):
+    return {re.sub(r"\B([A-Z])", r"_\1", name).lower() for name in matches(pattern, glob)}
+
+
+REASONS = reasons(r"^    (\w+),$", "crates/join-core/src/note.rs")
+OBSTACLES = reasons(r"\bReason::(\w+)", "crates/join-core/src/kubespray/*.rs")
 
 
 def explained(page):
@@ -35,12 +37,12 @@ def test_every_reason_is_explained_once():
     outside_the_rules = matches(
         r'\bFailure(?:::new)?\(\s*"(\w+)"', "plugins/**/*.py", "modules/src/**/*.rs", "crates/*/src/**/*.rs"
     )
-    assert explained("docs/reasons.md") == sorted(variants("Reason") | outside_the_rules)
+    assert explained("docs/reasons.md") == sorted(REASONS - OBSTACLES)
+    assert outside_the_rules <= REASONS
 
 
 def test_every_obstacle_of_the_kubespray_wrapper_is_explained_once():
-    obstacles = matches(r'\breport\(\s*"(\w+)"', "crates/join-core/src/kubespray/*.rs")
-    assert explained("docs/kubespray.md") == sorted(obstacles)
+    assert explained("docs/kubespray.md") == sorted(OBSTACLES)
 
 
 def test_every_failure_names_tests_that_exist():

@@ -34,7 +34,7 @@ impl Answer {
             200..=299 if body.is_object() => Ok(body),
             200..=299 => Err(Fault::new(Reason::ApiError, "the answer is not the API's JSON")),
             401 | 403 => Err(Fault::new(Reason::Unauthorized, format!("HTTP {}{explanation}", self.status))
-                .with_detail("status", self.status)),
+                .with_status(self.status)),
             status => Err(Fault::new(Reason::ApiError, format!("HTTP {status}{explanation}"))),
         }
     }
@@ -49,10 +49,10 @@ impl Answer {
         self.json()["kind"] == "Status"
     }
 
-    fn failed_checks(&self) -> Vec<&str> {
+    fn failed_checks(&self) -> Vec<String> {
         let is_name = |name: &&str| name.len() <= 100 && name.bytes().all(|byte| byte.is_ascii_graphic());
         let names = self.body.lines().filter_map(|line| line.trim().strip_prefix("[-]")?.split(' ').next());
-        names.filter(is_name).take(64).collect()
+        names.filter(is_name).take(64).map(str::to_owned).collect()
     }
 }
 
@@ -124,18 +124,16 @@ impl Check {
                 Reason::Unauthorized,
                 format!("{seen}, which shows that it is up but not that it is ready"),
             ),
-            _ if failed.is_empty() => Fault::new(Reason::NotReady, seen).with_detail("failed_checks", failed),
-            _ => Fault::new(Reason::NotReady, format!("{seen}; failing checks: {}", listed(&failed)))
-                .with_detail("failed_checks", failed),
+            _ if failed.is_empty() => Fault::not_ready(seen, failed),
+            _ => Fault::not_ready(format!("{seen}; failing checks: {}", listed(&failed)), failed),
         };
-        Err(fault.with_detail("status", answer.status))
+        Err(fault.with_status(answer.status))
     }
 }
 
 /// Whether a fault from [`Check::READY_OR_GUARDED`] still shows an API server behind the address.
 /// A balancer's own error page lists no checks.
 pub fn shows_api_server(fault: &Fault) -> bool {
-    let lists_checks =
-        fault.details.get("failed_checks").and_then(Value::as_array).is_some_and(|list| !list.is_empty());
-    lists_checks || fault.reason == Reason::Unauthorized
+    fault.failed_checks.as_ref().is_some_and(|checks| !checks.is_empty())
+        || fault.reason == Reason::Unauthorized
 }

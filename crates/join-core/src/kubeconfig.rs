@@ -91,7 +91,7 @@ impl Kubeconfig {
 
     /// The same for one fault of its server.
     pub fn expect_fair_verdict(&self, fault: &Fault) -> Result<()> {
-        if !self.uses_proxy || fault.details.contains_key("status") {
+        if !self.uses_proxy || fault.status.is_some() {
             return Ok(());
         }
         let msg = format!(
@@ -126,8 +126,8 @@ impl Kubeconfig {
 
 /// Explains a server that a kubeconfig with a `proxy-url` did not get through to.
 pub fn without_its_proxy(fault: Fault) -> Fault {
-    Fault { msg: format!("{}, dialled without the kubeconfig's `proxy-url`", fault.msg), ..fault }
-        .with_hint(PROXY_HINT)
+    let msg = format!("{fault}, dialled without the kubeconfig's `proxy-url`");
+    fault.with_msg(msg).with_hint(PROXY_HINT)
 }
 
 impl User {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use crate::distro::{Distribution, Role};
 use crate::etcd::Member;
 use crate::health::Answer;
 use crate::kubeadm::inheritance::Inheritance;
-use crate::pki::CaHash;
+use crate::pki::{CaBundle, CaHash};
 use crate::selection::{CandidateReport, Trials};
 use crate::values::listed;
 use crate::{Endpoint, Fault, Reason, Result, yaml};
@@ -195,6 +196,43 @@ impl ListedNode {
     }
 }
 
+/// What a host's files show.
+pub struct Evidence {
+    /// The first file found that only a join leaves.
+    pub trace: Option<PathBuf>,
+    /// The same for another distribution, with its name.
+    pub foreign_trace: Option<(&'static str, PathBuf)>,
+    pub ca: Option<CaBundle>,
+    /// Whether it has a kubeconfig of its own, with which the cluster can be asked.
+    pub has_kubeconfig: bool,
+    /// Whether the kubelet's kubeconfig names a certificate that does not exist.
+    pub awaits_certificate: bool,
+}
+
+impl Evidence {
+    /// The host's state and what that rests on, or `None` if only the cluster can tell.
+    /// `meant` names the cluster that it should belong to, unless it is empty.
+    pub fn judge(&self, meant: &[CaHash]) -> Option<(State, String)> {
+        if let Some((distribution, path)) = &self.foreign_trace {
+            return Some((State::Foreign, format!("{} shows a {distribution} node", path.display())));
+        }
+        let Some(trace) = &self.trace else {
+            return Some((State::Absent, "it shows no trace of a cluster".to_owned()));
+        };
+        match self.ca.as_ref().filter(|_| !meant.is_empty()).map(|ca| ca.expect_one_of(meant)) {
+            Some(Err(fault)) => Some((State::Foreign, fault.note.msg)),
+            _ if !self.has_kubeconfig => Some((
+                State::Partial,
+                format!("{} exists, but the kubelet has no credential", trace.display()),
+            )),
+            _ if self.awaits_certificate => {
+                Some((State::Partial, "the kubelet was never issued a certificate".to_owned()))
+            }
+            _ => None,
+        }
+    }
+}
+
 impl NodeInfo {
     pub fn with_state(self, state: State, msg: impl Into<String>) -> Self {
         Self { state, msg: msg.into(), ..self }
@@ -226,7 +264,6 @@ impl NodeInfo {
     }
 
     fn judged_by<T>(self, trials: &Trials<T>, judge: impl Fn(Self, &Endpoint, &T) -> Self) -> Self {
-        let faults = || trials.outcomes.iter().flatten().filter_map(|outcome| outcome.as_ref().err());
         let own_answered = match trials.outcomes.first() {
             Some(Some(Err(fault))) => matches!(fault.reason, Reason::Unauthorized | Reason::ApiError),
             outcome => matches!(outcome, Some(Some(Ok(_)))),
@@ -235,18 +272,12 @@ impl NodeInfo {
         match trials.winner() {
             Ok((server, answer)) => judge(info, server, answer),
             Err(silence) => {
-                let credential_rejected =
-                    faults().any(|fault| fault.details.get("status").is_some_and(|status| status == 401));
+                let credential_rejected = trials.faults().any(|fault| fault.status == Some(401));
                 // An API server whose etcd is down or has no quorum lets requests hang. Only its checks say why.
                 let own = info.control_plane.api_server.as_ref();
-                let msg = match own
-                    .and_then(|own| own.failed_checks.as_ref())
-                    .filter(|checks| !checks.is_empty())
-                {
-                    Some(checks) => {
-                        format!("its API server fails the checks {}, and {}", listed(checks), silence.msg)
-                    }
-                    None => silence.msg,
+                let msg = match own.and_then(|own| own.failed_checks.as_deref()).unwrap_or_default() {
+                    [] => silence.note.msg,
+                    checks => format!("its API server fails the checks {}, and {silence}", listed(checks)),
                 };
                 Self { credential_rejected, ..info }.with_state(State::Unknown, msg)
             }

@@ -73,6 +73,10 @@ pub enum Reason {
     UnsupportedHost,
     PortClosed,
     MissingFile,
+    NoProgram,
+    UnsupportedCpu,
+    InternalError,
+    // The plan's decisions and notices.
     Absent,
     Partial,
     Member,
@@ -95,6 +99,19 @@ pub enum Reason {
     LeftAlone,
     NoEffect,
     PodNetwork,
+    // The obstacles of the Kubespray wrapper, which `docs/kubespray.md` explains.
+    BindAddressUnusable,
+    LocalProxyMisses,
+    UpgradeCheckMisses,
+    BalancerOnLoopback,
+    BalancerIpv6,
+    LocalProxyPort,
+    MixedPorts,
+    SecondCluster,
+    SharedFlag,
+    ComponentIpv6,
+    EtcdPeerNames,
+    InheritedAddress,
 }
 
 impl Reason {
@@ -103,7 +120,7 @@ impl Reason {
         Note { reason: self, msg: msg.into(), hint: self.usual_hint().to_owned() }
     }
 
-    fn usual_hint(self) -> &'static str {
+    pub(crate) fn usual_hint(self) -> &'static str {
         match self {
             Self::Dns => "Correct the name, or add it to this host's DNS or /etc/hosts.",
             Self::Refused => "Check the address and port, the route to them, and that the server is running.",

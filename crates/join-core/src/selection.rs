@@ -47,13 +47,12 @@ impl CandidateReport {
 
     pub fn of<T>(url: Endpoint, outcome: Option<&Result<T>>) -> Self {
         let fault = outcome.and_then(|outcome| outcome.as_ref().err());
-        let checks = fault.and_then(|fault| fault.details.get("failed_checks"));
         Self {
             url,
             usable: outcome.map(Result::is_ok),
             reason: fault.map(|fault| fault.reason),
             msg: fault.map(|fault| fault.msg.clone()),
-            failed_checks: checks.and_then(|checks| Vec::deserialize(checks).ok()),
+            failed_checks: fault.and_then(|fault| fault.failed_checks.clone()),
         }
     }
 }
@@ -90,6 +89,10 @@ impl<T> Trials<T> {
         self.outcomes[self.servers.iter().position(|known| known == server)?].as_ref()
     }
 
+    pub fn faults(&self) -> impl Iterator<Item = &Fault> {
+        self.outcomes.iter().flatten().filter_map(|outcome| outcome.as_ref().err())
+    }
+
     pub fn reports(&self) -> Vec<CandidateReport> {
         let pairs = self.servers.iter().zip(&self.outcomes);
         pairs.map(|(server, outcome)| CandidateReport::of(server.clone(), outcome.as_ref())).collect()
@@ -107,9 +110,8 @@ impl<T> Trials<T> {
         }
         let fault = Fault::new(Reason::NoServer, format!("no server is usable: {}", errors.join("; ")));
         // A hint that says more than its reason does would otherwise be lost.
-        let faults = self.outcomes.iter().flatten().filter_map(|outcome| outcome.as_ref().err());
         let particular =
-            faults.filter(|own| own.hint != Fault::new(own.reason, "").hint).map(|own| own.hint.clone());
+            self.faults().filter(|own| own.hint != own.reason.usual_hint()).map(|own| own.hint.clone());
         let hint = distinct([fault.hint.clone()].into_iter().chain(particular)).join(" ");
         Err(fault.with_hint(hint).with_detail("candidates", self.reports()))
     }

@@ -45,13 +45,10 @@ impl Progress {
         match &self.last {
             _ if self.streak >= successes => None,
             Some(Err(fault)) => Some(fault.clone()),
-            Some(Ok(_)) => Some(
-                Fault::new(
-                    Reason::NotReady,
-                    format!("passed only {} of {successes} times in a row", self.streak),
-                )
-                .with_detail("failed_checks", Vec::<String>::new()),
-            ),
+            Some(Ok(_)) => {
+                let msg = format!("passed only {} of {successes} times in a row", self.streak);
+                Some(Fault::not_ready(msg, Vec::new()))
+            }
             None => Some(Fault::new(Reason::Timeout, "no answer")),
         }
     }

@@ -71,11 +71,9 @@ impl KubeconfigFile {
     }
 
     /// Whether its client certificate is a file that does not exist, as before a kubelet's first one is issued.
-    pub fn awaits_certificate(&self) -> Result<bool> {
-        match &self.config.user.certificate {
-            Some(Material::File(file)) => Ok(!files::exists(&self.locate(file))?),
-            _ => Ok(false),
-        }
+    pub fn awaits_certificate(&self) -> bool {
+        let Some(Material::File(file)) = &self.config.user.certificate else { return false };
+        matches!(files::exists(&self.locate(file)), Ok(false))
     }
 
     /// The common name in its client certificate.

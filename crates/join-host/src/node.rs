@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use join_core::distro::{Family, KUBEADM, PROFILES, Profile, supervised};
 use join_core::kubeadm::layout;
 use join_core::kubeconfig::Kubeconfig;
-use join_core::membership::{HostEtcd, Operation};
+use join_core::membership::{Evidence, HostEtcd, Operation};
 use join_core::pki::CaBundle;
 use join_core::{Endpoint, Fault, Result};
 
@@ -15,17 +15,13 @@ use crate::installation::Installation;
 use crate::kubeconfig::KubeconfigFile;
 
 pub struct NodeFiles {
-    /// The first file found that only a join leaves.
-    pub trace: Option<PathBuf>,
-    /// The same for another distribution, with its name.
-    pub foreign_trace: Option<(&'static str, PathBuf)>,
+    pub evidence: Evidence,
     pub is_control_plane: bool,
     pub kubelet: Option<KubeconfigFile>,
     /// On a control plane that its distribution's own program runs, the administrator's kubeconfig.
     pub admin: Option<KubeconfigFile>,
     /// Where the node's own balancer listens or leads.
     pub balanced: Vec<Endpoint>,
-    pub ca: Option<CaBundle>,
     pub host_etcd: Option<HostEtcd>,
     pub unfinished: Option<Operation>,
     pub restart_pending: bool,
@@ -81,9 +77,13 @@ impl NodeFiles {
         }
         Ok(Self {
             is_control_plane,
-            trace,
-            foreign_trace,
-            ca: ca.or_else(|| own_ca(profile, data_dir)).or_else(|| leftover_ca(data_dir)),
+            evidence: Evidence {
+                trace,
+                foreign_trace,
+                ca: ca.or_else(|| own_ca(profile, data_dir)).or_else(|| leftover_ca(data_dir)),
+                has_kubeconfig: kubelet.is_some() || admin.is_some(),
+                awaits_certificate: kubelet.as_ref().is_some_and(KubeconfigFile::awaits_certificate),
+            },
             host_etcd,
             kubelet,
             admin,

@@ -18,7 +18,7 @@ pub fn trusted_ca(
     if answer.status != 200 {
         let msg =
             format!("{} answered {}, so no supervisor is ready there", supervised::CA_PATH, answer.status);
-        return Err(Fault::new(Reason::NotReady, msg).with_detail("failed_checks", Vec::<String>::new()));
+        return Err(Fault::not_ready(msg, Vec::new()));
     }
     token.trusted(&answer.body)
 }
@@ -58,7 +58,7 @@ pub fn admits(
         }
     };
     outcome.map_err(|fault| match fault.reason {
-        Reason::Unauthorized => Fault { msg: "it does not accept the token".to_owned(), ..fault },
+        Reason::Unauthorized => fault.with_msg("it does not accept the token"),
         _ => fault,
     })
 }

@@ -40,7 +40,7 @@ impl Survey<'_> {
                 }
                 Ok(None) => (EtcdLayout::External, None, Some("etcd is external".to_owned())),
                 Ok(members) => (EtcdLayout::Stacked, members, None),
-                Err::<_, Fault>(fault) => (EtcdLayout::Stacked, None, Some(fault.msg)),
+                Err::<_, Fault>(fault) => (EtcdLayout::Stacked, None, Some(fault.note.msg)),
             };
             ControlPlaneInfo {
                 api_server: Some(race::joined(api_server)),

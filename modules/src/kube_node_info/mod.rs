@@ -70,7 +70,7 @@ impl Module for KubeNodeInfo {
 
     fn run(options: Options, _: NoFragment, _: &mut Task) -> anyhow::Result<NodeInfo> {
         let deadline = options.timeout.into();
-        let unknown = |fault: Fault| NodeInfo::default().with_state(State::Unknown, fault.msg);
+        let unknown = |fault: Fault| NodeInfo::default().with_state(State::Unknown, fault.note.msg);
         let wishes = options.wishes;
         let kubelet_configured = files::exists(Path::new(layout::KUBELET_CONFIG)).unwrap_or(true);
         let port = options.distribution.map_or(&KUBEADM, Distribution::profile).api_port;
@@ -101,7 +101,7 @@ impl Module for KubeNodeInfo {
             service: node.service.name.clone(),
             kubelet_configured,
             wishes,
-            ..NodeFiles::read(&node, &kubeconfig).map_or_else(unknown, |files| survey.judge(&files))
+            ..NodeFiles::read(&node, &kubeconfig).map_or_else(unknown, |files| survey.run(&files))
         })
     }
 }
@@ -115,24 +115,28 @@ struct Survey<'a> {
 }
 
 impl Survey<'_> {
-    fn judge(&self, files: &NodeFiles) -> NodeInfo {
-        if let Some((distribution, path)) = &files.foreign_trace {
-            return NodeInfo::default()
-                .with_state(State::Foreign, format!("{} shows a {distribution} node", path.display()));
+    fn run(&self, files: &NodeFiles) -> NodeInfo {
+        let info = self.facts(files);
+        match files.evidence.judge(self.hashes) {
+            Some((state, msg)) => info.with_state(state, msg),
+            None => (self.answers(info.clone(), files))
+                .unwrap_or_else(|fault| info.with_state(State::Unknown, fault.note.msg)),
         }
-        let ca_cert_hash = files.ca.iter().flat_map(|ca| ca.hashes.clone()).collect();
-        let Some(trace) = &files.trace else {
-            let blank = NodeInfo {
-                cluster_seen_at: self.any_api_server(),
-                ca_cert_hash,
-                has_ca_key: self.node.path(layout::CA_KEY).exists(),
-                host_etcd: files.host_etcd,
-                ..NodeInfo::default()
-            };
-            return blank.with_state(State::Absent, "it shows no trace of a cluster");
-        };
+    }
+
+    /// What is known without asking its cluster.
+    fn facts(&self, files: &NodeFiles) -> NodeInfo {
+        if files.evidence.foreign_trace.is_some() {
+            return NodeInfo::default();
+        }
+        let ca_cert_hash = files.evidence.ca.iter().flat_map(|ca| ca.hashes.clone()).collect();
+        let common = NodeInfo { ca_cert_hash, host_etcd: files.host_etcd, ..NodeInfo::default() };
+        if files.evidence.trace.is_none() {
+            let has_ca_key = self.node.path(layout::CA_KEY).exists();
+            return NodeInfo { cluster_seen_at: self.any_api_server(), has_ca_key, ..common };
+        }
         let kubelet = files.kubelet.as_ref();
-        let info = NodeInfo {
+        NodeInfo {
             role: Some(if files.is_control_plane { Role::ControlPlane } else { Role::Worker }),
             node_name: kubelet.and_then(|kubelet| membership::node_name(&kubelet.subject().ok()??)),
             server: kubelet.or(files.admin.as_ref()).map(|own| own.config.server_as_written.clone()),
@@ -140,30 +144,12 @@ impl Survey<'_> {
             admin_kubeconfig: files
                 .is_control_plane
                 .then(|| self.node.admin_kubeconfig().display().to_string()),
-            ca_cert_hash,
-            host_etcd: files.host_etcd,
             etcd_name: self.etcd_name(),
             bind_addresses: self.bind_addresses(),
             unfinished: files.unfinished,
             restart_pending: files.restart_pending,
             kubeconfigs: files.kubeconfigs.iter().map(|path| path.display().to_string()).collect(),
-            ..NodeInfo::default()
-        };
-        if let Some(Err(fault)) =
-            files.ca.as_ref().filter(|_| !self.hashes.is_empty()).map(|ca| ca.expect_one_of(self.hashes))
-        {
-            return info.with_state(State::Foreign, fault.msg);
-        }
-        match kubelet.map(|kubelet| (kubelet, kubelet.awaits_certificate())) {
-            None if files.admin.is_some() => self.ask_cluster(info, files),
-            None => info.with_state(
-                State::Partial,
-                format!("{} exists, but the kubelet has no credential", trace.display()),
-            ),
-            Some((_, Ok(true))) => {
-                info.with_state(State::Partial, "the kubelet was never issued a certificate")
-            }
-            Some(_) => self.ask_cluster(info, files),
+            ..common
         }
     }
 
@@ -174,10 +160,6 @@ impl Survey<'_> {
             outcome.or_else(|fault| if health::shows_api_server(&fault) { Ok(()) } else { Err(fault) })
         });
         Some(trials.ok()?.winner().ok()?.0.clone())
-    }
-
-    fn ask_cluster(&self, info: NodeInfo, files: &NodeFiles) -> NodeInfo {
-        self.answers(info.clone(), files).unwrap_or_else(|fault| info.with_state(State::Unknown, fault.msg))
     }
 
     fn answers(&self, info: NodeInfo, files: &NodeFiles) -> Result<NodeInfo> {

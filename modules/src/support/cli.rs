@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use ansible_module::{Arguments, Entry, Failure};
 use join_core::Fault;
 use join_core::values::listed;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const AUTHOR: &str = "The kubejoin maintainers";
 const USAGE: &str = "\
@@ -92,7 +92,9 @@ fn explain(error: anyhow::Error) -> Failure {
     let msg = format!("{error:#}");
     match error.downcast::<Fault>() {
         Ok(fault) => {
-            Failure { details: fault.details, ..Failure::new(&fault.reason.to_string(), msg, fault.hint) }
+            let failure = Failure::new(&fault.reason.to_string(), &msg, &fault.hint);
+            let details = json!(fault.with_msg(msg)).as_object().cloned().unwrap_or_default();
+            Failure { details: details.into(), ..failure }
         }
         Err(_) => Failure::new("internal_error", msg, "Please report this."),
     }

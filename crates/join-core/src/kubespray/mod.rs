@@ -8,14 +8,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-pub use self::obstacles::Obstacle;
 use crate::discovery::{self, Source};
 use crate::endpoint::{BindAddress, distinct};
 use crate::inventory::{Inventory, InventoryHost};
 use crate::kubeadm::component::Component;
 use crate::kubeadm::{bind, configuration};
 use crate::values::Version;
-use crate::{Endpoint, FilePath, Host, Result, yaml};
+use crate::{Endpoint, FilePath, Host, Note, Result, yaml};
 
 /// Kubespray takes any other spelling for a specific address, and starts a proxy on the API server's port.
 const WILDCARD: &str = "::";
@@ -63,7 +62,7 @@ pub struct Overrides {
     /// Whether Kubespray may leave kube-proxy on one control plane, although there is a local proxy.
     pub repoint_kube_proxy: bool,
     /// What no variable can mend, each with `reason`, `msg` and `hint`.
-    pub obstacles: Vec<Obstacle>,
+    pub obstacles: Vec<Note>,
 }
 
 /// For the host `inventory.node`.

@@ -2,39 +2,24 @@
 
 use std::net::IpAddr;
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use super::{Layout, is_among};
 use crate::inventory::InventoryHost;
 use crate::values::listed;
+use crate::{Note, Reason};
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Obstacle {
-    /// Its stable name.
-    pub reason: &'static str,
-    /// What would go wrong.
-    pub msg: String,
-    /// What to do.
-    pub hint: &'static str,
-}
-
-pub(super) fn find(layout: &Layout<'_>) -> Vec<Obstacle> {
+pub(super) fn find(layout: &Layout<'_>) -> Vec<Note> {
     let mut found = Vec::new();
-    let mut report = |reason, msg, hint| found.push(Obstacle { reason, msg, hint });
     for look in [bind_addresses, balancers, cluster, own_host] {
-        look(layout, &mut report);
+        look(layout, &mut found);
     }
     found
 }
-
-type Report<'a> = &'a mut dyn FnMut(&'static str, String, &'static str);
 
 fn name(host: &InventoryHost) -> &str {
     host.name.as_deref().unwrap_or("a control plane")
 }
 
-fn bind_addresses(layout: &Layout<'_>, report: Report<'_>) {
+fn bind_addresses(layout: &Layout<'_>, found: &mut Vec<Note>) {
     for (index, (host, server)) in layout.bound.iter().enumerate() {
         let listens = format!("{} listens on {}", name(host), server.host);
         let twin = layout.bound[..index].iter().find(|(_, earlier)| earlier.host == server.host);
@@ -47,135 +32,111 @@ fn bind_addresses(layout: &Layout<'_>, report: Report<'_>) {
             None => None,
         };
         if let Some(problem) = problem {
-            report(
-                "bind_address_unusable",
-                format!("{listens}, {problem}."),
-                "Give each control plane a kube_apiserver_bind_address of its own, of the family of its node's address.",
-            );
+            let msg = format!("{listens}, {problem}.");
+            let hint = "Give each control plane a kube_apiserver_bind_address of its own, of the family of its node's address.";
+            found.push(Reason::BindAddressUnusable.because(msg).with_hint(hint));
             continue;
         }
         if layout.has_local_proxy() && layout.is_missed(host) && !layout.moves_access_address(host) {
-            report(
-                "local_proxy_misses",
-                format!("{listens}, and the local proxy would dial its access address."),
-                "Bind it to its `ip`, or set `ip` to that address and drop `access_ip`, or use loadbalancer_apiserver.",
-            );
+            let msg = format!("{listens}, and the local proxy would dial its access address.");
+            let hint = "Bind it to its `ip`, or set `ip` to that address and drop `access_ip`, or use loadbalancer_apiserver.";
+            found.push(Reason::LocalProxyMisses.because(msg).with_hint(hint));
         }
         if layout.settings.upgrade && layout.is_off_node_address(host) {
-            report(
-                "upgrade_check_misses",
-                format!("{listens}, and Kubespray's upgrade would wait for it at its node's address."),
-                "Only a fork can change that wait, in the control-plane role's check-api.yml.",
-            );
+            let msg = format!("{listens}, and Kubespray's upgrade would wait for it at its node's address.");
+            let hint = "Only a fork can change that wait, in the control-plane role's check-api.yml.";
+            found.push(Reason::UpgradeCheckMisses.because(msg).with_hint(hint));
         }
     }
 }
 
-fn balancers(layout: &Layout<'_>, report: Report<'_>) {
+fn balancers(layout: &Layout<'_>, found: &mut Vec<Note>) {
     let inventory = layout.inventory;
     if let Some(balancer) = &inventory.loadbalancer_apiserver {
         let named = inventory.apiserver_loadbalancer_domain_name.as_ref();
         let host = named.or(balancer.address.as_ref()).map(|address| &address.host);
         if (named.is_none() && layout.has_local_proxy()) || host.is_some_and(|host| host.is_loopback()) {
-            report(
-                "balancer_on_loopback",
-                "Kubespray would have control planes join through their own loopback address.".to_owned(),
-                "Set apiserver_loadbalancer_domain_name to a name for the balancer, or turn the local proxy off.",
-            );
+            let msg = "Kubespray would have control planes join through their own loopback address.";
+            let hint = "Set apiserver_loadbalancer_domain_name to a name for the balancer, or turn the local proxy off.";
+            found.push(Reason::BalancerOnLoopback.because(msg).with_hint(hint));
         } else if let Some(IpAddr::V6(ip)) = host.and_then(|host| host.ip()) {
-            report(
-                "balancer_ipv6",
-                format!(
-                    "Kubespray would write the balancer {ip} without brackets, which names another host."
-                ),
-                "Set apiserver_loadbalancer_domain_name to a name for the balancer.",
+            let msg = format!(
+                "Kubespray would write the balancer {ip} without brackets, which names another host."
             );
+            let hint = "Set apiserver_loadbalancer_domain_name to a name for the balancer.";
+            found.push(Reason::BalancerIpv6.because(msg).with_hint(hint));
         }
     }
     let api_port = inventory.port_of(&InventoryHost::default());
     let proxy_port = layout.settings.loadbalancer_apiserver_port.map(u16::from);
     if let Some(port) = proxy_port.filter(|port| *port != api_port && layout.relies_on_local_proxy()) {
-        report(
-            "local_proxy_port",
-            format!(
-                "The local proxy listens on port {port}, and Kubespray would point kube-proxy at {api_port}."
-            ),
-            "Set loadbalancer_apiserver_port to kube_apiserver_port.",
+        let msg = format!(
+            "The local proxy listens on port {port}, and Kubespray would point kube-proxy at {api_port}."
         );
+        let hint = "Set loadbalancer_apiserver_port to kube_apiserver_port.";
+        found.push(Reason::LocalProxyPort.because(msg).with_hint(hint));
     }
 }
 
-fn cluster(layout: &Layout<'_>, report: Report<'_>) {
+fn cluster(layout: &Layout<'_>, found: &mut Vec<Note>) {
     let (inventory, settings) = (layout.inventory, layout.settings);
     let api_port = inventory.port_of(&InventoryHost::default());
     if layout.control_planes.iter().any(|host| inventory.port_of(host) != api_port) {
-        report(
-            "mixed_ports",
-            "kube_apiserver_port differs between hosts, and each host would dial every API server at its own.".to_owned(),
-            "Set kube_apiserver_port once, for the group `all`.",
-        );
+        let msg = "kube_apiserver_port differs between hosts, and each host would dial every API server at its own.";
+        let hint = "Set kube_apiserver_port once, for the group `all`.";
+        found.push(Reason::MixedPorts.because(msg).with_hint(hint));
     }
     let founder = layout.control_planes.first().filter(|first| is_among(first, &settings.blank));
     if let Some(founder) = founder.filter(|_| !settings.joined.is_empty()) {
-        report(
-            "second_cluster",
-            format!(
-                "{} is first and blank, so Kubespray would found a second cluster beside that of {}.",
-                name(founder),
-                listed(&settings.joined)
-            ),
-            "List a member first in kube_control_plane.",
+        let msg = format!(
+            "{} is first and blank, so Kubespray would found a second cluster beside that of {}.",
+            name(founder),
+            listed(&settings.joined)
         );
+        let hint = "List a member first in kube_control_plane.";
+        found.push(Reason::SecondCluster.because(msg).with_hint(hint));
     }
 }
 
-fn own_host(layout: &Layout<'_>, report: Report<'_>) {
+fn own_host(layout: &Layout<'_>, found: &mut Vec<Note>) {
     let (Some(host), settings) = (layout.own(), layout.settings) else { return };
     for flag in settings
         .apiserver_flags
         .iter()
         .filter(|flag| ["bind-address", "advertise-address"].contains(&flag.trim()))
     {
-        report(
-            "shared_flag",
-            format!(
-                "kube_kubeadm_apiserver_extra_args holds {flag}, which every control plane would inherit from the first."
-            ),
-            "Remove it, and set kube_apiserver_bind_address on each control plane.",
+        let msg = format!(
+            "kube_kubeadm_apiserver_extra_args holds {flag}, which every control plane would inherit from the first."
         );
+        let hint = "Remove it, and set kube_apiserver_bind_address on each control plane.";
+        found.push(Reason::SharedFlag.because(msg).with_hint(hint));
     }
     let components = [settings.kube_controller_manager_bind_address, settings.kube_scheduler_bind_address];
     for ip in
         components.into_iter().flatten().filter_map(|address| address.specific()).filter(IpAddr::is_ipv6)
     {
-        report(
-            "component_ipv6",
-            format!("Kubespray's health check on {} would write {ip} without brackets.", name(host)),
-            "Bind the controller manager and the scheduler to `::` or to an IPv4 address.",
-        );
+        let msg = format!("Kubespray's health check on {} would write {ip} without brackets.", name(host));
+        let hint = "Bind the controller manager and the scheduler to `::` or to an IPv4 address.";
+        found.push(Reason::ComponentIpv6.because(msg).with_hint(hint));
     }
     let is_newcomer = is_among(host, &settings.blank) && !settings.joined.is_empty();
     let is_apart = layout.is_off_node_address(host)
         && layout.control_planes.iter().any(|peer| !layout.is_off_node_address(peer));
     if is_newcomer && is_apart && settings.etcd_hosts.is_empty() {
-        report(
-            "etcd_peer_names",
-            format!(
-                "etcd on {} may dial its peers from an address that its certificate will not name.",
-                name(host)
-            ),
-            "Bind it to its `ip`, or add its addresses to etcd's peerCertSANs in the ConfigMap kubeadm-config.",
+        let msg = format!(
+            "etcd on {} may dial its peers from an address that its certificate will not name.",
+            name(host)
         );
+        let hint = "Bind it to its `ip`, or add its addresses to etcd's peerCertSANs in the ConfigMap kubeadm-config.";
+        found.push(Reason::EtcdPeerNames.because(msg).with_hint(hint));
     }
     for manifest in &settings.inherited_manifests {
-        report(
-            "inherited_address",
-            format!(
-                "{} on {} names another host's address, and Kubespray would not rewrite it.",
-                manifest.display(),
-                name(host)
-            ),
-            "Mend it with kube_bind_address and `manifests_dir`, or remove the node and add it again.",
+        let msg = format!(
+            "{} on {} names another host's address, and Kubespray would not rewrite it.",
+            manifest.display(),
+            name(host)
         );
+        let hint = "Mend it with kube_bind_address and `manifests_dir`, or remove the node and add it again.";
+        found.push(Reason::InheritedAddress.because(msg).with_hint(hint));
     }
 }

@@ -4,9 +4,9 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
-use crate::{Fault, Reason};
+use crate::{Fault, Note};
 
 /// Gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -41,30 +41,12 @@ pub enum Topic {
 pub struct Finding {
     /// The check that it comes from.
     pub check: Topic,
-    /// A stable word. It is `not_checked` for a check that could not be made.
-    pub reason: Reason,
-    /// `error` if the join would fail, `warning` if it might, and `info` for a check that was not made.
+    /// `error` if the join would fail, `warning` if it might, and `info`, with the reason `not_checked`, for a check
+    /// that was not made.
     pub severity: Severity,
-    /// What was seen.
-    pub msg: String,
-    /// What to do about it.
-    pub hint: String,
     #[serde(flatten)]
-    #[schemars(skip)]
-    pub details: Map<String, Value>,
-}
-
-impl Finding {
-    pub fn new(check: Topic, severity: Severity, fault: Fault) -> Self {
-        Self {
-            check,
-            reason: fault.reason,
-            severity,
-            msg: fault.msg,
-            hint: fault.hint,
-            details: *fault.details,
-        }
-    }
+    #[schemars(with = "Note")]
+    pub fault: Fault,
 }
 
 impl fmt::Display for Severity {

@@ -6,10 +6,10 @@ use super::report::Subject;
 use crate::distro::Role;
 use crate::endpoint::distinct;
 use crate::inventory::{Inventory, InventoryHost};
-use crate::{Fault, Host, Reason};
+use crate::{Host, Note, Reason};
 
 /// Each flaw with the names of the hosts that it concerns.
-pub(super) fn flaws<'a>(subjects: &'a [Subject], inventory: &Inventory) -> Vec<(Fault, Vec<&'a str>)> {
+pub(super) fn flaws<'a>(subjects: &'a [Subject], inventory: &Inventory) -> Vec<(Note, Vec<&'a str>)> {
     let control_planes = || subjects.iter().filter(|subject| subject.role == Role::ControlPlane);
     let mut flaws = Vec::new();
     for subject in control_planes() {
@@ -24,27 +24,28 @@ pub(super) fn flaws<'a>(subjects: &'a [Subject], inventory: &Inventory) -> Vec<(
             "{} control planes would all listen on {address}, which only one host can have",
             names.len()
         );
-        flaws.push((Fault::new(Reason::SharedBindAddress, msg), names.clone()));
+        flaws.push((Reason::SharedBindAddress.because(msg), names.clone()));
     }
     for (address, names) in shared(subjects.iter(), own_addresses) {
         if !shared_binds.iter().any(|(bind, _)| *bind == address) {
             let msg = format!("{} hosts have the address {address}", names.len());
-            flaws.push((Fault::new(Reason::DuplicateAddress, msg), names));
+            flaws.push((Reason::DuplicateAddress.because(msg), names));
         }
     }
     flaws
 }
 
-fn unreachable(subject: &Subject, inventory: &Inventory, has_peers: bool) -> Option<Fault> {
+fn unreachable(subject: &Subject, inventory: &Inventory, has_peers: bool) -> Option<Note> {
     match inventory.reached_at(&subject.host) {
         None if inventory.uses_ipv4() && subject.host.ip6.is_some() => Some(
-            Fault::new(Reason::NoAddress, "no IPv4 address is known for this control plane")
+            Reason::NoAddress
+                .because("no IPv4 address is known for this control plane")
                 .with_hint("Set `ip` for it, or set ipv4_stack to false for a cluster with IPv6 alone."),
         ),
-        None => Some(Fault::new(Reason::NoAddress, "no address is known for this control plane")),
+        None => Some(Reason::NoAddress.because("no address is known for this control plane")),
         Some((endpoint, origin)) if has_peers && endpoint.host.is_loopback() => {
             let msg = format!("its {origin} is {}, where no other host can reach it", endpoint.host);
-            Some(Fault::new(Reason::LoopbackAddress, msg))
+            Some(Reason::LoopbackAddress.because(msg))
         }
         Some(_) => None,
     }

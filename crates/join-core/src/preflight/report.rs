@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::results::{PlanResult, Planned, Remark, TaskResult};
+use super::results::{PlanResult, Planned, TaskResult};
 use super::{Severity, Topic, layout, table};
 use crate::discovery::{self, Candidate, Source};
 use crate::distro::{Profile, Role};
@@ -13,7 +13,7 @@ use crate::inventory::{Inventory, InventoryHost};
 use crate::kubeadm::configuration::founding_endpoint;
 use crate::plan::{Action, Notice, twins};
 use crate::values::listed;
-use crate::{Endpoint, Fault, Reason, Result};
+use crate::{Endpoint, Fault, Note, Reason, Result};
 
 const FOUNDING: [Action; 3] = [Action::Init, Action::Reinit, Action::ResumeInit];
 const JOINING: [Action; 3] = [Action::Join, Action::Rejoin, Action::ResumeJoin];
@@ -81,12 +81,8 @@ pub struct Row {
 pub struct Entry {
     /// `error`, `warning` or `info`.
     pub severity: Severity,
-    /// A stable word.
-    pub reason: String,
-    /// What was seen.
-    pub msg: String,
-    /// What to do about it.
-    pub hint: String,
+    #[serde(flatten)]
+    pub note: Note,
     /// The hosts that it concerns. Empty if it concerns the cluster.
     pub hosts: Vec<String>,
 }
@@ -115,12 +111,12 @@ impl Report {
                 })
             };
             if flaw.reason == Reason::NoAddress && names.iter().all(is_left_out) {
-                let fault =
-                    Fault::new(Reason::NotChecked, "the inventory gives this control plane no address")
-                        .with_hint("A run asks the host, and takes the address of its default route.");
-                findings.add(&names, remark(Severity::Info, fault));
+                let note = Reason::NotChecked
+                    .because("the inventory gives this control plane no address")
+                    .with_hint("A run asks the host, and takes the address of its default route.");
+                findings.add(&names, Severity::Info, note);
             } else {
-                findings.add(&names, remark(Severity::Error, flaw));
+                findings.add(&names, Severity::Error, flaw);
             }
         }
         let layout_is_flawed = !findings.entries.is_empty();
@@ -130,7 +126,7 @@ impl Report {
             twins::find(addressed.map(|subject| (subject.name(), subject.role, &subject.host)), &inventory)
         {
             let severity = if twins.misleads_joins { Severity::Error } else { Severity::Warning };
-            findings.add(&twins.names, twins.note.remark(severity));
+            findings.add(&twins.names, severity, twins.note);
         }
         let review = Review {
             founder: inventory.ordered_control_planes()?[0].name.as_deref(),
@@ -146,20 +142,22 @@ impl Report {
             let unplanned = || Fault::invalid_argument(format!("option `plan` lacks {}", subject.name()));
             let planned =
                 plan.map(|plan| plan.hosts.get(subject.name()).ok_or_else(unplanned)).transpose()?;
-            let (row, mut remarks) = review.host(subject, planned);
+            let (row, mut notes) = review.host(subject, planned);
             // With no leader, a run fails on the members too.
             let leaderless =
                 plan.and_then(|plan| plan.leaderless.as_ref()).filter(|_| row.action == Action::Keep);
-            remarks.extend(leaderless.map(|note| note.remark(Severity::Error)));
+            notes.extend(leaderless.map(|note| (Severity::Error, note.clone())));
             hosts.push(row);
-            remarks.into_iter().for_each(|remark| findings.add(&[subject.name()], remark));
+            notes.into_iter().for_each(|(severity, note)| findings.add(&[subject.name()], severity, note));
         }
-        plan.into_iter().flat_map(PlanResult::warnings).for_each(|remark| findings.add::<&str>(&[], remark));
+        for trouble in plan.into_iter().flat_map(PlanResult::warnings) {
+            findings.add::<&str>(&[], Severity::Warning, trouble.clone());
+        }
         for notice in plan.iter().flat_map(|plan| &plan.notes).chain(&notes) {
-            findings.add(&notice.hosts, notice.note.remark(Severity::Warning));
+            findings.add(&notice.hosts, Severity::Warning, notice.note.clone());
         }
         let mut findings = findings.entries;
-        findings.sort_by(|one, other| (one.severity, &one.reason).cmp(&(other.severity, &other.reason)));
+        findings.sort_by_cached_key(|entry| (entry.severity, entry.note.reason.to_string()));
         let ok = findings.iter().all(|entry| entry.severity != Severity::Error);
         let summary = summary(hosts.len(), &findings, plan.is_none());
         let kubernetes_version = plan.and_then(|plan| plan.kubernetes_version.clone());
@@ -195,41 +193,38 @@ struct Review<'a> {
 }
 
 impl Review<'_> {
-    fn host(&self, subject: &Subject, planned: Option<&Planned>) -> (Row, Vec<Remark>) {
+    fn host(&self, subject: &Subject, planned: Option<&Planned>) -> (Row, Vec<(Severity, Note)>) {
         let founds = planned.map_or(self.founder == Some(subject.name()), |planned| planned.is(&FOUNDING));
-        let mut remarks = Vec::new();
+        let mut notes = Vec::new();
         let (address, why) = match planned {
             _ if founds => (None, "it founds the cluster".to_owned()),
             Some(planned) if planned.is(&[Action::Skip]) => (None, planned.note.msg.clone()),
             Some(planned) if planned.is(&[Action::Refuse]) => {
-                remarks.push(planned.note.remark(Severity::Error));
+                notes.push((Severity::Error, planned.note.clone()));
                 (None, format!("see {} below", planned.note.reason))
             }
-            _ => self.way_in(subject, &mut remarks),
+            _ => self.way_in(subject, &mut notes),
         };
-        remarks.extend(
+        notes.extend(
             [&subject.refusal, &subject.discovery, &subject.preflight, &subject.vacancy]
                 .into_iter()
-                .flat_map(TaskResult::remarks),
+                .flat_map(TaskResult::notes),
         );
         // A host that is cut off has every port closed, which says nothing more.
-        if remarks.iter().all(|remark| remark.severity != Severity::Error) {
-            remarks.extend(subject.ports.iter().flat_map(TaskResult::closed_ports));
+        if notes.iter().all(|(severity, _)| *severity != Severity::Error) {
+            let closed = subject.ports.iter().flat_map(TaskResult::closed_ports);
+            notes.extend(closed.map(|note| (Severity::Warning, note)));
         }
         match planned {
             // A member has no join ahead of it that could fail.
             Some(planned) if planned.is(&[Action::Keep]) => {
-                remarks
-                    .iter_mut()
-                    .for_each(|remark| remark.severity = remark.severity.max(Severity::Warning));
+                notes.iter_mut().for_each(|(severity, _)| *severity = Severity::Warning.max(*severity));
             }
             Some(planned) if self.is_new_cluster && planned.is(&JOINING) => {
-                let fault =
-                    Fault::new(Reason::NotChecked, "the join was not tried, since no cluster runs yet");
-                remarks
-                    .push(remark(Severity::Info, fault.with_hint("A run checks it just before the join.")));
+                let note = Reason::NotChecked.because("the join was not tried, since no cluster runs yet");
+                notes.push((Severity::Info, note.with_hint("A run checks it just before the join.")));
             }
-            _ => remarks.extend(not_checked(subject)),
+            _ => notes.extend(not_checked(subject)),
         }
         let if_blank = if founds { Action::Init } else { Action::Join };
         let row = Row {
@@ -240,11 +235,11 @@ impl Review<'_> {
             address: address.map(|server| server.authority()),
             why,
         };
-        (row, remarks)
+        (row, notes)
     }
 
     /// The server that a probe chose, or else the one that the inventory gives, and why.
-    fn way_in(&self, subject: &Subject, remarks: &mut Vec<Remark>) -> (Option<Endpoint>, String) {
+    fn way_in(&self, subject: &Subject, notes: &mut Vec<(Severity, Note)>) -> (Option<Endpoint>, String) {
         let inventory = Inventory {
             control_planes: self.control_planes.to_vec(),
             node: subject.host.name.clone(),
@@ -257,23 +252,20 @@ impl Review<'_> {
             Ok(match subject.probe() {
                 None => (Some(candidates[0].unprobed()?.clone()), candidates[0].description.clone()),
                 Some(probe) if probe.url.is_none() => (None, "no address is usable".to_owned()),
-                Some(probe) => (probe.url.clone(), probed(subject, probe, &candidates, remarks)),
+                Some(probe) => (probe.url.clone(), probed(subject, probe, &candidates, notes)),
             })
         });
         chosen.unwrap_or_else(|fault| {
             // The control plane's own finding says it once, and not again for every host.
             if !(self.layout_is_flawed && fault.reason == Reason::NoAddress) {
-                remarks.push(remark(Severity::Error, fault));
+                notes.push((Severity::Error, fault.note));
             }
-            (
-                None,
-                if self.is_offline {
-                    "the inventory names no usable address"
-                } else {
-                    "no address is usable"
-                }
-                .to_owned(),
-            )
+            let why = if self.is_offline {
+                "the inventory names no usable address"
+            } else {
+                "no address is usable"
+            };
+            (None, why.to_owned())
         })
     }
 }
@@ -283,7 +275,7 @@ fn probed(
     subject: &Subject,
     probe: &TaskResult,
     candidates: &[Candidate],
-    remarks: &mut Vec<Remark>,
+    notes: &mut Vec<(Severity, Note)>,
 ) -> String {
     let at = |url| candidates.iter().find(|candidate| candidate.endpoint.as_ref() == Some(url));
     let described =
@@ -295,15 +287,15 @@ fn probed(
         if at(&report.url).is_none_or(|candidate| candidate.control_plane != subject.host.name) {
             let msg =
                 format!("{}, {}, is passed over: {msg}", report.url.authority(), described(&report.url));
-            remarks.push(remark(Severity::Warning, Fault::new(reason, msg)));
+            notes.push((Severity::Warning, reason.because(msg)));
             fallback = ", as a fallback";
         }
     }
     probe.url.iter().flat_map(|url| [described(url), fallback]).collect()
 }
 
-/// One remark for all, since `join_preflight`'s own would ask for options that no operator sets here.
-fn not_checked(subject: &Subject) -> Option<Remark> {
+/// One note for all, since `join_preflight`'s own would ask for options that no operator sets here.
+fn not_checked(subject: &Subject) -> Option<(Severity, Note)> {
     let is_open = |topic: &Topic| match topic {
         Topic::NodeName => !subject.vacancy.answers_for_node_name(),
         // The plan has judged the one, and a run makes the other with the token.
@@ -311,26 +303,22 @@ fn not_checked(subject: &Subject) -> Option<Remark> {
         _ => true,
     };
     let open = listed(subject.preflight.not_checked().filter(is_open));
-    let fault = Fault::new(Reason::NotChecked, format!("not checked: {open}"))
+    let note = Reason::NotChecked
+        .because(format!("not checked: {open}"))
         .with_hint("This check has no token. A run has one, and checks again just before the join.");
-    (!open.is_empty()).then(|| remark(Severity::Info, fault))
-}
-
-fn remark(severity: Severity, fault: Fault) -> Remark {
-    Remark { severity, reason: fault.reason.to_string(), msg: fault.msg, hint: fault.hint }
+    (!open.is_empty()).then_some((Severity::Info, note))
 }
 
 #[derive(Default)]
 struct Findings {
     entries: Vec<Entry>,
-    places: HashMap<Remark, usize>,
+    places: HashMap<(Severity, Note), usize>,
 }
 
 impl Findings {
-    fn add<Name: ToString>(&mut self, hosts: &[Name], remark: Remark) {
-        let place = *self.places.entry(remark).or_insert_with_key(|remark| {
-            let Remark { severity, reason, msg, hint } = remark.clone();
-            self.entries.push(Entry { severity, reason, msg, hint, hosts: Vec::new() });
+    fn add<Name: ToString>(&mut self, hosts: &[Name], severity: Severity, note: Note) {
+        let place = *self.places.entry((severity, note.clone())).or_insert_with(|| {
+            self.entries.push(Entry { severity, note, hosts: Vec::new() });
             self.entries.len() - 1
         });
         self.entries[place].hosts.extend(hosts.iter().map(Name::to_string));

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{Severity, Topic};
 use crate::plan::{Action, Notice};
@@ -30,17 +31,11 @@ pub(super) struct Planned {
     pub note: Note,
 }
 
-impl Note {
-    pub(super) fn remark(&self, severity: Severity) -> Remark {
-        Remark { severity, reason: self.reason.to_string(), msg: self.msg.clone(), hint: self.hint.clone() }
-    }
-}
-
 impl PlanResult {
     /// The troubles of etcd for which no host is refused.
-    pub(super) fn warnings(&self) -> impl Iterator<Item = Remark> {
+    pub(super) fn warnings(&self) -> impl Iterator<Item = &Note> {
         let is_news = |trouble: &&Note| self.hosts.values().all(|planned| planned.note != **trouble);
-        self.etcd_troubles.iter().filter(is_news).map(|trouble| trouble.remark(Severity::Warning))
+        self.etcd_troubles.iter().filter(is_news)
     }
 }
 
@@ -55,7 +50,7 @@ impl Planned {
 #[serde(default)]
 pub struct TaskResult {
     /// Only a failure has one. `failed` cannot tell, since `failed_when` overwrites it.
-    reason: Option<String>,
+    reason: Option<Value>,
     msg: String,
     hint: String,
     unreachable: bool,
@@ -73,8 +68,9 @@ pub struct TaskResult {
 #[derive(Debug, Deserialize)]
 struct Found {
     check: Topic,
+    severity: Severity,
     #[serde(flatten)]
-    remark: Remark,
+    note: Note,
 }
 
 #[derive(Debug, Deserialize)]
@@ -83,57 +79,39 @@ struct Closed {
     hint: String,
 }
 
-/// A finding from any source. Its reason may be a module's, the plan's or the action plugin's.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
-pub(super) struct Remark {
-    pub severity: Severity,
-    pub reason: String,
-    pub msg: String,
-    pub hint: String,
-}
-
 impl TaskResult {
     pub(super) fn has_probed(&self) -> bool {
-        self.url.is_some() || !self.remarks().is_empty()
+        self.url.is_some() || !self.notes().is_empty()
     }
 
     /// The checks that `join_preflight` could not make.
     pub(super) fn not_checked(&self) -> impl Iterator<Item = Topic> {
-        self.findings.iter().filter(|found| found.remark.severity == Severity::Info).map(|found| found.check)
+        self.findings.iter().filter(|found| found.severity == Severity::Info).map(|found| found.check)
     }
 
     pub(super) fn answers_for_node_name(&self) -> bool {
-        self.registered.is_some() || self.reason == Some(Reason::NameTaken.to_string())
+        self.registered.is_some() || self.reason == Some(json!(Reason::NameTaken))
     }
 
     /// The closed ports that stop no join.
-    pub(super) fn closed_ports(&self) -> impl Iterator<Item = Remark> {
-        self.closed.iter().map(|Closed { msg, hint }| Remark {
-            severity: Severity::Warning,
-            reason: Reason::PortClosed.to_string(),
-            msg: msg.clone(),
-            hint: hint.clone(),
-        })
+    pub(super) fn closed_ports(&self) -> impl Iterator<Item = Note> {
+        self.closed.iter().map(|Closed { msg, hint }| Reason::PortClosed.because(msg).with_hint(hint))
     }
 
     /// Its errors and warnings.
-    pub(super) fn remarks(&self) -> Vec<Remark> {
+    pub(super) fn notes(&self) -> Vec<(Severity, Note)> {
         let (reason, hint) = match &self.reason {
             _ if !self.findings.is_empty() => {
-                let remarks = self.findings.iter().map(|found| found.remark.clone());
-                return remarks.filter(|remark| remark.severity != Severity::Info).collect();
+                let found = self.findings.iter().filter(|found| found.severity != Severity::Info);
+                return found.map(|found| (found.severity, found.note.clone())).collect();
             }
-            _ if self.unreachable => ("unreachable", "Check SSH and become for it."),
-            Some(reason) => (reason.as_str(), self.hint.as_str()),
+            _ if self.unreachable => (Reason::Unreachable, "Check SSH and become for it."),
+            // Another collection's module may have reasons of its own.
+            Some(word) => (Reason::deserialize(word).unwrap_or(Reason::HostError), self.hint.as_str()),
             None if self.msg.is_empty() => return Vec::new(),
             // Ansible's own failures, such as an undefined variable, have nothing but a message.
-            None => ("host_error", "Run the check again with -v, which shows the task that failed."),
+            None => (Reason::HostError, "Run the check again with -v, which shows the task that failed."),
         };
-        vec![Remark {
-            severity: Severity::Error,
-            reason: reason.into(),
-            msg: self.msg.clone(),
-            hint: hint.into(),
-        }]
+        vec![(Severity::Error, reason.because(&self.msg).with_hint(hint))]
     }
 }

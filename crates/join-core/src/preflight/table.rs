@@ -14,14 +14,16 @@ const ENTRIES_PER_REASON: usize = 3;
 
 pub(super) fn render(rows: &[Row], entries: &[Entry], offline: bool) -> Vec<String> {
     let mut lines = table(rows, offline);
-    for alike in entries.chunk_by(|one, next| (one.severity, &one.reason) == (next.severity, &next.reason)) {
+    for alike in
+        entries.chunk_by(|one, next| one.severity == next.severity && one.note.reason == next.note.reason)
+    {
         // The checks that were not made are few, and each says something else.
         let limit = if alike[0].severity == Severity::Info { alike.len() } else { ENTRIES_PER_REASON };
         let (shown, rest) = alike.split_at(limit.min(alike.len()));
         for entry in shown {
             lines.extend([String::new(), heading(entry, &entry.hosts.iter().collect::<Vec<_>>())]);
-            lines.extend(wrapped(&entry.msg));
-            lines.extend(wrapped(&format!("Remedy: {}", entry.hint)));
+            lines.extend(wrapped(&entry.note.msg));
+            lines.extend(wrapped(&format!("Remedy: {}", entry.note.hint)));
         }
         if let Some(entry) = rest.first() {
             let hosts: Vec<_> = rest.iter().flat_map(|entry| &entry.hosts).collect();
@@ -66,7 +68,7 @@ fn heading(entry: &Entry, hosts: &[&String]) -> String {
         1..=NAMES_SHOWN => format!(" on {}", listed(hosts)),
         count => format!(" on {} and {} more", listed(&hosts[..NAMES_SHOWN - 1]), count - NAMES_SHOWN + 1),
     };
-    format!("{:width$}{}{place}", entry.severity, entry.reason, width = INDENT.len())
+    format!("{:width$}{}{place}", entry.severity, entry.note.reason, width = INDENT.len())
 }
 
 fn wrapped(text: &str) -> Vec<String> {

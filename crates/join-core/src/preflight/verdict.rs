@@ -46,17 +46,17 @@ pub fn judge(join: &Join, seen: &Seen, proxy: &ProxySettings) -> Verdict {
     }
     outcomes.sort_by_key(|(topic, _)| *topic);
     let (mut findings, mut passed) = (Vec::new(), Vec::new());
-    for (topic, outcome) in outcomes {
+    for (check, outcome) in outcomes {
         match outcome {
-            Ok(()) => passed.push(topic),
-            Err((Severity::Info, why)) => {
-                findings.push(Finding::new(
-                    topic,
-                    Severity::Info,
-                    why.about(format!("{topic} was not checked")),
-                ));
+            Ok(()) => passed.push(check),
+            Err((severity @ Severity::Info, why)) => {
+                findings.push(Finding {
+                    check,
+                    severity,
+                    fault: why.about(format!("{check} was not checked")),
+                });
             }
-            Err((severity, fault)) => findings.push(Finding::new(topic, severity, fault)),
+            Err((severity, fault)) => findings.push(Finding { check, severity, fault }),
         }
     }
     findings.sort_by_key(|finding| finding.severity);

@@ -54,7 +54,7 @@ impl JoinToken {
             return Err(Fault::new(Reason::TooLarge, "the token exceeds 1 MiB"));
         }
         let (form, server, role) = recognise(source).map_err(|fault| match fault.reason {
-            Reason::InvalidArgument => Fault::invalid_token(fault.msg),
+            Reason::InvalidArgument => Fault::invalid_token(fault.note.msg),
             _ => fault,
         })?;
         Ok(Self { source: source.to_owned().into(), form, server, role })

@@ -46,7 +46,7 @@ fn the_clock_is_off_only_by_what_a_slow_answer_cannot_explain() {
         compare(-3601, -3600).unwrap_err().msg,
         "this host's clock is 3600 s (about 1 h) behind the server's"
     );
-    assert_eq!(compare(61, 62).unwrap_err().details["offset"], 61);
+    assert_eq!(serde_json::json!(compare(61, 62).unwrap_err())["offset"], 61);
     for garbled in ["", "yesterday", "Sun, 31 Sep 2001 01:46:40 GMT", "Sun, 09 Sep 2001 01:46:40 CET"] {
         assert!(clock::compare(garbled, &(at(0)..=at(0))).is_none());
     }

@@ -59,12 +59,10 @@ impl Stage {
                 Fault::new(Reason::Timeout, "the TLS handshake passed, but no answer came in time")
                     .with_hint("The server is overloaded, or waits for etcd. Its log says which.")
             }
-            Self::Deferred(status) => Fault::new(
-                Reason::NotReady,
-                format!("it answered {status}, and asked to be tried again later"),
-            )
-            .with_detail("failed_checks", Vec::<String>::new())
-            .with_detail("status", status),
+            Self::Deferred(status) => {
+                let msg = format!("it answered {status}, and asked to be tried again later");
+                Fault::not_ready(msg, Vec::new()).with_status(status)
+            }
         }
     }
 }
