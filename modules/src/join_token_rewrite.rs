@@ -3,12 +3,12 @@ use anyhow::Context;
 use join_core::distro::{Distribution, Role};
 use join_core::endpoint::distinct;
 use join_core::health::Check;
+use join_core::kubeadm::shared_config::ClusterInfo;
 use join_core::selection::{CandidateReport, Mode, PATIENCE, Trials};
 use join_core::token::{self, JoinToken, KubeadmJoin, Probe};
 use join_core::{Address, Endpoint, Fault, FilePath, Secret, Timeout};
-use join_host::cluster_info::{self, ClusterInfo};
 use join_host::kubeconfig::KubeconfigFile;
-use join_host::{Client, Credential, Deadline, files, race, supervisor};
+use join_host::{Client, Credential, Deadline, cluster_info, files, race, supervisor};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -70,10 +70,8 @@ impl Module for KubeEtcdMember {
         // Right after a leader has died, no member counts as healthy until the election is over.
         let settled = poll::until(deadline.within(ELECTION_TIME), || {
             let all = etcd.members(deadline)?;
-            all.iter()
-                .any(|member| member.healthy)
-                .then_some(all)
-                .ok_or_else(|| Fault::new(Reason::EtcdQuorum, "no leader"))
+            let has_leader = all.iter().any(|member| member.healthy);
+            has_leader.then_some(all).ok_or_else(|| Fault::new(Reason::EtcdQuorum, "no leader"))
         });
         let all = settled.or_else(|_| etcd.members(deadline))?;
         let (mut leaving, members): (Vec<_>, Vec<_>) =

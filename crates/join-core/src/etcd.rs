@@ -36,18 +36,12 @@ impl Access {
 
 /// etcd turns a peer away unless the peer's certificate names the address that the connection comes from.
 /// On a host with several networks, that need not be the advertise address, which is all that kubeadm puts in.
-pub struct Peering {
-    pub certificate_file: PathBuf,
-}
-
-impl Peering {
-    /// `None` if the operator has turned that check off.
-    pub fn from_manifest(source: &str) -> Result<Option<Self>> {
-        let manifest = Manifest::parse(source, "etcd")?;
-        let certificate =
-            manifest.flag("peer-cert-file").filter(|_| !source.contains("skip-client-san-verification"));
-        Ok(certificate.map(|flag| Self { certificate_file: flag.value.into() }))
-    }
+/// `None` if the operator has turned that check off.
+pub fn checked_peer_certificate(source: &str) -> Result<Option<PathBuf>> {
+    let manifest = Manifest::parse(source, "etcd")?;
+    let certificate =
+        manifest.flag("peer-cert-file").filter(|_| !source.contains("skip-client-san-verification"));
+    Ok(certificate.map(|flag| flag.value.into()))
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -1,12 +1,11 @@
 //! Small option types that validate themselves.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
@@ -36,9 +35,10 @@ macro_rules! text_option {
 pub(crate) use text_option;
 
 /// Text that debug output hides and that cannot be serialised by accident.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(from = "String")]
-pub struct Secret(SecretString);
+#[schemars(extend("writeOnly" = true))]
+pub struct Secret(#[schemars(with = "String")] SecretString);
 
 impl Secret {
     pub fn expose(&self) -> &str {
@@ -49,16 +49,6 @@ impl Secret {
 impl From<String> for Secret {
     fn from(text: String) -> Self {
         Self(text.into())
-    }
-}
-
-impl JsonSchema for Secret {
-    fn schema_name() -> Cow<'static, str> {
-        "Secret".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "writeOnly": true})
     }
 }
 
@@ -97,7 +87,7 @@ pub(crate) fn is_token(text: &str) -> bool {
     let text = text.trim();
     (text.starts_with("K10") && text.contains("::"))
         || (text.starts_with("H4sI") && text.len() > 100)
-        || (text.contains('.') && BootstrapToken::id_of(&text.to_owned().into()).is_ok())
+        || BootstrapToken::parse(text).is_some()
 }
 
 const DAY: Duration = Duration::from_secs(24 * 3600);

@@ -87,11 +87,8 @@ impl Api {
     pub fn delete(&self, path: &str, uid: &Value) -> Result<()> {
         let options = json!({"kind": "DeleteOptions", "apiVersion": "v1", "preconditions": {"uid": uid}});
         self.call(Method::DELETE, path, Some(&options), |answer| {
-            if answer.is_not_found() || answer.status == CONFLICT {
-                Ok(())
-            } else {
-                answer.success().map(drop)
-            }
+            let is_gone = answer.is_not_found() || answer.status == CONFLICT;
+            if is_gone { Ok(()) } else { answer.success().map(drop) }
         })
     }
 

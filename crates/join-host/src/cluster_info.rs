@@ -2,18 +2,11 @@
 
 use join_core::health::Check;
 use join_core::kubeadm::bootstrap_token::BootstrapToken;
-use join_core::kubeadm::shared_config::SharedConfig;
-use join_core::kubeconfig::Kubeconfig;
-use join_core::pki::{CaBundle, CaHash};
+use join_core::kubeadm::shared_config::{ClusterInfo, SharedConfig};
+use join_core::pki::CaHash;
 use join_core::{Endpoint, Fault, Reason, Result};
 
 use crate::{Client, Deadline};
-
-pub struct ClusterInfo {
-    /// Where kubeadm goes next.
-    pub server: Endpoint,
-    pub ca: CaBundle,
-}
 
 /// Reads cluster-info, holds its CA against the hashes, and then has the server prove that it is
 /// of that CA and ready. With no hashes, kubeadm takes the CA on trust and verifies nothing.
@@ -25,24 +18,17 @@ pub fn discover(
     deadline: Deadline,
 ) -> Result<ClusterInfo> {
     let answer = Client::unverified().get(server, &SharedConfig::ClusterInfo.path(), deadline)?;
-    let read = || {
-        let config_map = answer.success()?;
-        let document = SharedConfig::ClusterInfo.document(&config_map)?;
-        let is_signed = token.and_then(|token| token.has_signed(&config_map, document)) == Some(true);
-        let kubeconfig = Kubeconfig::parse(document)?;
-        Ok((ClusterInfo { ca: kubeconfig.embedded_ca()?, server: kubeconfig.server }, is_signed))
-    };
-    let (info, is_signed) = read().or_else(|fault: Fault| {
+    let info = ClusterInfo::read(&answer, token).or_else(|fault| {
         // The readiness checks explain a sick server better than the failed read does.
         Client::unverified().probe(server, Check::READY_OR_GUARDED, deadline)?;
         let reason = if fault.reason == Reason::Unauthorized { fault.reason } else { Reason::NotReady };
         Err(Fault::new(reason, format!("token discovery cannot read cluster-info: {fault}")))
     })?;
+    let mut vouched = None;
     if !hashes.is_empty() {
         info.ca.expect_one_of(hashes)?;
+        vouched = Some(if info.signed == Some(true) { info.ca.clone() } else { info.ca.narrowed_to(hashes) });
     }
-    let vouched =
-        (!hashes.is_empty()).then(|| if is_signed { info.ca.clone() } else { info.ca.narrowed_to(hashes) });
     let is_narrowed = vouched.as_ref().is_some_and(|vouched| vouched.hashes.len() < info.ca.hashes.len());
     Client::anonymous(vouched.as_ref())?.probe(server, Check::READY_OR_GUARDED, deadline).map_err(|fault| {
         match fault.reason {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::path::Path;
 
-use join_core::etcd::{Access, Member, Peering};
+use join_core::etcd::{Access, Member, checked_peer_certificate};
 use join_core::kubeadm::layout;
 use join_core::pki::{self, CaBundle};
 use join_core::selection::PATIENCE;
@@ -31,11 +31,11 @@ pub struct Etcd {
 
 /// Those of `peers` that this host's etcd would reach from an address which its certificate lacks.
 pub fn uncertified_sources(data_dir: &Path, peers: &[Endpoint]) -> Result<BTreeMap<String, IpAddr>> {
-    let Some(peering) = files::parse(&data_dir.join(layout::ETCD_MANIFEST), Peering::from_manifest)? else {
+    let Some(certificate) = files::parse(&data_dir.join(layout::ETCD_MANIFEST), checked_peer_certificate)?
+    else {
         return Ok(BTreeMap::new());
     };
-    let names =
-        files::parse(&peering.certificate_file, |pem| pki::summarise(&pki::certificates(pem)?[0]))?.names;
+    let names = files::parse(&certificate, |pem| pki::summarise(&pki::certificates(pem)?[0]))?.names;
     let sources = peers
         .iter()
         .filter_map(|peer| Some((peer.host.to_string(), system::source_towards(peer.host.ip()?)?)));
@@ -56,17 +56,18 @@ impl Etcd {
         Ok(Some(Self { client, endpoint: access.endpoint }))
     }
 
+    fn list(&self, deadline: Deadline) -> Result<Vec<Member>> {
+        Member::list(&self.call(&self.endpoint, "cluster/member/list", &json!({}), deadline)?)
+    }
+
     fn try_remove(&self, member: &Member, deadline: Deadline) -> Result<()> {
         let id =
             u64::from_str_radix(&member.id, 16).map_err(|_| Fault::invalid_argument("not a member's ID"))?;
-        self.call(&self.endpoint, "cluster/member/remove", &json!({"ID": id.to_string()}), deadline)
-            .map(drop)
-            .or_else(|fault| {
-                // The answer can be lost with the member's leadership, although the removal went through.
-                let remaining =
-                    Member::list(&self.call(&self.endpoint, "cluster/member/list", &json!({}), deadline)?)?;
-                if remaining.iter().any(|other| other.id == member.id) { Err(fault) } else { Ok(()) }
-            })
+        match self.call(&self.endpoint, "cluster/member/remove", &json!({"ID": id.to_string()}), deadline) {
+            // The answer can be lost with the member's leadership, although the removal went through.
+            Err(fault) if self.list(deadline)?.iter().any(|other| other.id == member.id) => Err(fault),
+            _ => Ok(()),
+        }
     }
 
     fn call(&self, server: &Endpoint, method: &str, body: &Value, deadline: Deadline) -> Result<Value> {
@@ -77,9 +78,7 @@ impl Etcd {
 
 impl LocalEtcd for Etcd {
     fn members(&self, deadline: Deadline) -> Result<Vec<Member>> {
-        let members =
-            Member::list(&self.call(&self.endpoint, "cluster/member/list", &json!({}), deadline)?)?;
-        Ok(race::each(&members, |member| {
+        Ok(race::each(&self.list(deadline)?, |member| {
             let status = |url| self.call(url, "maintenance/status", &json!({}), deadline.within(PATIENCE));
             let healthy = member
                 .client_urls

@@ -5,7 +5,7 @@
 use join_core::distro::service::Service;
 use join_core::distro::supervised::K3S;
 use join_core::distro::unit::{TextFile, Unit};
-use join_core::etcd::{Access, Peering};
+use join_core::etcd::{Access, checked_peer_certificate};
 use join_core::kubeadm::bind;
 use join_core::kubeadm::component::{Component, Listener};
 use join_core::kubeconfig::Kubeconfig;
@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     kubeconfig(text, server);
     manifest(text);
     edits(text);
-    let _ = (Access::from_manifest(text), Peering::from_manifest(text));
+    let _ = (Access::from_manifest(text), checked_peer_certificate(text));
     let _ = Listener::from_configuration(Component::ApiServer, text);
 });
 

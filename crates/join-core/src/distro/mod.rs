@@ -155,9 +155,6 @@ text_option!(Role);
 
 impl fmt::Display for Role {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Worker => "worker",
-            Self::ControlPlane => "control_plane",
-        })
+        self.serialize(formatter)
     }
 }

@@ -50,7 +50,7 @@ pub struct Node {
     pub node_ips: Vec<IpAddr>,
     /// For a control plane: its bind address if that is specific, or else its node's address.
     pub api_server: Option<Endpoint>,
-    /// For a control plane: the other addresses from which it reaches its peers. See [`crate::etcd::Peering`].
+    /// For a control plane: the other addresses from which it reaches its peers. See [`crate::etcd::checked_peer_certificate`].
     pub etcd_sources: Vec<IpAddr>,
     pub schedulable: bool,
     pub cri_socket: Option<CriSocket>,

@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::bootstrap_token::BootstrapToken;
 use crate::distro::KUBEADM;
+use crate::health::Answer;
 use crate::kubeconfig::Kubeconfig;
+use crate::pki::CaBundle;
 use crate::{Address, Endpoint, Fault, Reason, Result, yaml};
 
 /// Kept in the cluster, so that an interrupted run's restart is made by the next.
@@ -87,6 +89,24 @@ impl SharedConfig {
         }
         updated["data"][self.key()] = document.into();
         Ok(updated)
+    }
+}
+
+pub struct ClusterInfo {
+    /// Where kubeadm goes next.
+    pub server: Endpoint,
+    pub ca: CaBundle,
+    /// Whether the token's signature is right, if there is one.
+    pub signed: Option<bool>,
+}
+
+impl ClusterInfo {
+    pub fn read(answer: &Answer, token: Option<&BootstrapToken>) -> Result<Self> {
+        let config_map = answer.success()?;
+        let document = SharedConfig::ClusterInfo.document(&config_map)?;
+        let signed = token.and_then(|token| token.has_signed(&config_map, document));
+        let kubeconfig = Kubeconfig::parse(document)?;
+        Ok(Self { ca: kubeconfig.embedded_ca()?, server: kubeconfig.server, signed })
     }
 }
 

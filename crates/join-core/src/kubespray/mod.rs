@@ -101,7 +101,7 @@ impl Overrides {
             };
             let moved = host.specific_bind().filter(|_| layout.moves_access_address(host)).map(Host::Ip);
             if let Some(address) = &moved {
-                set(if layout.uses_ipv4() { "access_ip" } else { "access_ip6" }, address);
+                set(if layout.inventory.uses_ipv4() { "access_ip" } else { "access_ip6" }, address);
             }
             let node_address = layout.inventory.node_ip(host).map(Host::Ip);
             if let Some(address) = moved.as_ref().or(layout.access_address(host)).or(node_address.as_ref()) {
@@ -144,7 +144,8 @@ impl Overrides {
             && layout.bound.iter().any(|(host, _)| layout.is_off_node_address(host))
         {
             let sources = layout.control_planes.iter().flat_map(|host| {
-                let default_route = if layout.uses_ipv4() { &host.default_ipv4 } else { &host.default_ipv6 };
+                let default_route =
+                    if layout.inventory.uses_ipv4() { &host.default_ipv4 } else { &host.default_ipv6 };
                 host.addresses().into_iter().chain(default_route.clone())
             });
             let sources = sources.filter(|host| !host.is_wildcard()).map(|host| host.to_string());
@@ -202,10 +203,6 @@ impl<'a> Layout<'a> {
         self.control_planes.first().is_some_and(|first| first.name == host.name)
     }
 
-    fn uses_ipv4(&self) -> bool {
-        self.inventory.uses_ipv4()
-    }
-
     fn has_local_proxy(&self) -> bool {
         self.inventory
             .loadbalancer_apiserver_localhost
@@ -220,7 +217,7 @@ impl<'a> Layout<'a> {
     }
 
     fn access_address(&self, host: &'a InventoryHost) -> Option<&'a Host> {
-        if self.uses_ipv4() { host.access_ip.as_ref() } else { host.access_ip6.as_ref() }
+        if self.inventory.uses_ipv4() { host.access_ip.as_ref() } else { host.access_ip6.as_ref() }
     }
 
     fn is_off_node_address(&self, host: &InventoryHost) -> bool {

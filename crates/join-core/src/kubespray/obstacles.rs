@@ -26,7 +26,7 @@ fn bind_addresses(layout: &Layout<'_>, found: &mut Vec<Note>) {
         let problem = match twin {
             _ if server.host.is_loopback() => Some("where no other host can reach it".to_owned()),
             Some((twin, _)) => Some(format!("and so does {}", name(twin))),
-            None if host.specific_bind().is_some_and(|ip| ip.is_ipv4() != layout.uses_ipv4()) => {
+            None if host.specific_bind().is_some_and(|ip| ip.is_ipv4() != layout.inventory.uses_ipv4()) => {
                 Some("which is not of the cluster's first IP family".to_owned())
             }
             None => None,

@@ -133,7 +133,7 @@ impl<'a> Cluster<'a> {
         distinct(all.filter(|address| !own.contains(address)).filter_map(|address| address.ip()))
     }
 
-    /// A member that etcd on this new control plane would turn away. See [`crate::etcd::Peering`].
+    /// A member that etcd on this new control plane would turn away. See [`crate::etcd::checked_peer_certificate`].
     pub fn member_unfit_for(&self, host: &Surveyed, request: &'a Request<'a>) -> Option<Note> {
         let endpoint = request.reached_at(host)?;
         let (member, source) = self.live(request).find_map(|(member, info)| {

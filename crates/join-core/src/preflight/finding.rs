@@ -4,7 +4,6 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::{Fault, Note};
 
@@ -51,7 +50,7 @@ pub struct Finding {
 
 impl fmt::Display for Severity {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(json!(self).as_str().unwrap_or_default())
+        self.serialize(formatter)
     }
 }
 

@@ -5,8 +5,7 @@ use std::time::SystemTime;
 
 use super::join::{Discovery, Gate, Join, Pass};
 use crate::health::Answer;
-use crate::kubeadm::shared_config::SharedConfig;
-use crate::kubeconfig::Kubeconfig;
+use crate::kubeadm::shared_config::ClusterInfo;
 use crate::pki::{CaBundle, same_cluster};
 use crate::values::listed;
 use crate::{Endpoint, Fault, Reason, Result};
@@ -44,13 +43,6 @@ pub struct Trust {
     /// The certificates that the operator vouches for. Only a server that they verify gets a credential.
     /// `None` if there is nothing to go by.
     pub vouched: Option<Result<CaBundle>>,
-}
-
-pub(super) struct ClusterInfo {
-    pub server: Endpoint,
-    ca: CaBundle,
-    /// Whether the token's signature is right, if there is one.
-    pub signed: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -139,17 +131,8 @@ impl Seen {
     }
 
     pub(super) fn read_cluster_info(&self, join: &Join) -> Option<Result<ClusterInfo>> {
-        let read = |answer: &Answer| {
-            let config_map = answer.success()?;
-            let document = SharedConfig::ClusterInfo.document(&config_map)?;
-            let kubeconfig = Kubeconfig::parse(document)?;
-            let signed = match &join.pass {
-                Some(Pass::Bootstrap(token)) => token.has_signed(&config_map, document),
-                _ => None,
-            };
-            Ok(ClusterInfo { ca: kubeconfig.embedded_ca()?, server: kubeconfig.server, signed })
-        };
-        Some(self.cluster_info.as_ref()?.as_ref().map_err(Fault::clone).and_then(read))
+        let token = if let Some(Pass::Bootstrap(token)) = &join.pass { Some(token) } else { None };
+        Some(self.cluster_info.clone()?.and_then(|answer| ClusterInfo::read(&answer, token)))
     }
 }
 

@@ -1,10 +1,9 @@
 //! Proxies and mirrors. Their passwords appear only in the two environments of the plan.
 
-use std::borrow::Cow;
 use std::str::FromStr;
 
 use ipnet::IpNet;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
@@ -55,7 +54,7 @@ impl FromStr for Mirror {
 }
 text_option!(Mirror);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(try_from = "Secret")]
 pub(super) struct Proxy {
     url: Secret,
@@ -81,16 +80,6 @@ impl TryFrom<Secret> for Proxy {
         };
         let user = login.as_ref().map(|login| format!("{}@", login.expose())).unwrap_or_default();
         Ok(Self { url: format!("{scheme}://{user}{address}{port}").into(), has_login: login.is_some() })
-    }
-}
-
-impl JsonSchema for Proxy {
-    fn schema_name() -> Cow<'static, str> {
-        "Proxy".into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        Secret::json_schema(generator)
     }
 }
 

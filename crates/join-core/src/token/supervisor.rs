@@ -46,9 +46,7 @@ impl SupervisorToken {
         }
         let whole = Secret::from(credential.to_owned());
         let (user, proof) = match credential.split_once(':') {
-            _ if credential.contains('.') && BootstrapToken::id_of(&whole).is_ok() => {
-                ("", Proof::Bootstrap(whole))
-            }
+            _ if BootstrapToken::parse(credential).is_some() => ("", Proof::Bootstrap(whole)),
             _ if full.is_none() => ("", Proof::Password(whole)),
             Some((user, password)) if !password.is_empty() => {
                 (user, Proof::Password(password.to_owned().into()))
@@ -92,7 +90,7 @@ pub(super) fn unwrapped(text: &str) -> Cow<'_, str> {
     let joined: String = text.split_whitespace().collect();
     let is_generated = |credential: &str| match credential.split_once(':') {
         Some((_, password)) => password.len() == 32 && password.bytes().all(|byte| byte.is_ascii_hexdigit()),
-        None => credential.contains('.') && BootstrapToken::id_of(&credential.to_owned().into()).is_ok(),
+        None => BootstrapToken::parse(credential).is_some(),
     };
     match joined.split_once("::") {
         Some((_, credential)) if text.starts_with(PREFIX) && is_generated(credential) => joined.into(),

@@ -92,11 +92,9 @@ impl Client {
 
     /// The status, if the server passes the check. Only the start of a long answer is read.
     pub fn probe(&self, server: &Endpoint, check: Check, deadline: Deadline) -> Result<u16> {
-        check.judge(&self.exchange(
-            server,
-            Request::new(Method::GET, check.path, MAX_PROBE_BYTES),
-            deadline,
-        )?)
+        let request =
+            Request { method: Method::GET, path: check.path, body: None, max_bytes: MAX_PROBE_BYTES };
+        check.judge(&self.exchange(server, request, deadline)?)
     }
 
     pub fn get(&self, server: &Endpoint, path: &str, deadline: Deadline) -> Result<Answer> {
@@ -111,7 +109,7 @@ impl Client {
         body: Option<&Value>,
         deadline: Deadline,
     ) -> Result<Answer> {
-        let request = Request { body, ..Request::new(method, path, MAX_API_BYTES + 1) };
+        let request = Request { method, path, body, max_bytes: MAX_API_BYTES + 1 };
         let answer = self.exchange(server, request, deadline)?;
         let values = answer.body.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{'));
         if answer.body.len() as u64 > MAX_API_BYTES || values.count() > MAX_API_VALUES {
@@ -191,12 +189,6 @@ struct Request<'a> {
     path: &'a str,
     body: Option<&'a Value>,
     max_bytes: u64,
-}
-
-impl<'a> Request<'a> {
-    fn new(method: Method, path: &'a str, max_bytes: u64) -> Self {
-        Self { method, path, body: None, max_bytes }
-    }
 }
 
 /// The system's resolver cannot be cancelled, so it runs on a thread that can be left behind.

@@ -104,11 +104,8 @@ impl Walk<'_> {
     fn verify(&mut self, trust: &Trust, seen: &mut Seen) -> Result<()> {
         let Some(ca) = &trust.ca else { return Ok(()) };
         // Any answer will do, and this one needs no etcd.
-        let path = if self.join.gate.greeting_path() == READYZ {
-            "/version"
-        } else {
-            self.join.gate.greeting_path()
-        };
+        let greeting = self.join.gate.greeting_path();
+        let path = if greeting == READYZ { "/version" } else { greeting };
         let handshake =
             |name| Client::verified(ca, name, Credential::default()).map(|client| self.ask(&client, path));
         seen.handshake = handshake(None)?;
