@@ -4,7 +4,7 @@
 bench-limits: collection
 	PYTHONPATH=tests scripts/isolated python -m benchmarks.limits
 
-test-modules: fault-tools
+module-test-tools: fault-tools
 
 # strace injects the faults of tests/modules/test_no_lost_data.py.
 fault-tools: $(TOOLS)

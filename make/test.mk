@@ -1,4 +1,4 @@
-# `make test`, and its parts. Whatever can dial runs under scripts/isolated; downloads come before.
+# `make check`, `make test`, and their parts. Whatever can dial runs under scripts/isolated; downloads come before.
 
 ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 RARE_SCENARIOS := external_etcd first_release ipv6 own_names rke2
@@ -7,18 +7,35 @@ FIRST_RELEASE := 376b02f
 LAB_VERSIONS := 1.34.3 1.31.4
 SHELL_SCRIPTS = .ci/run $(shell grep -lE '^\#!.*sh$$' scripts/*) $(shell find benchmarks lab plugins roles tests molecule -name '*.sh')
 
-.PHONY: test test-all lint test-rust test-modules test-collection test-lab lab-images
+# The modules' tests mostly wait, so `make check` runs them in parts, by initial, each in a namespace of its own.
+PARTS := a-c d-k l-z
 
-## Sets everything up and runs every check.
-# The scenarios take longest and mostly wait, so everything else runs beside them.
-# The compilers wait for nothing, and get only the CPU time that is left.
+.PHONY: check test test-all quick-checks usual-checks rare-checks
+.PHONY: lint test-rust test-modules test-collection test-lab module-test-tools lab-images
+
+## Before a commit: lint, and the tests that need no lab and no SSH host.
+check:
+	@scripts/tally $(MAKE) quick-checks
+
+## Sets everything up and runs every check, lint first. The last line counts what was left out, if anything was.
 test:
-	scripts/side-by-side '$(MAKE) $(BINARY)' '$(MAKE) lab-images'
-	scripts/side-by-side '$(MAKE) test-lab' 'nice $(MAKE) lint test-rust && $(MAKE) test-modules test-collection'
-	@[[ $$EUID -eq 0 ]] || echo "Left out, for want of root: the Molecule scenarios ($(SCENARIOS)), and the tests listed above as skipped."
+	@scripts/tally $(MAKE) usual-checks
 
 ## The same, and then the rarer scenarios.
-test-all: test
+test-all:
+	@scripts/tally $(MAKE) usual-checks rare-checks
+
+# The linters and compilers wait for nothing, and get only the CPU time that is left.
+quick-checks: collection module-test-tools
+	scripts/side-by-side 'nice $(MAKE) lint test-rust && scripts/isolated-tests tests/project' \
+	    $(PARTS:%='scripts/isolated-tests tests/modules/test_[%]*.py')
+
+# The scenarios take longest and mostly wait, so the other tests run beside them.
+usual-checks: $(TOOLS)
+	scripts/side-by-side '$(MAKE) lint' '$(MAKE) lab-images'
+	scripts/side-by-side '$(MAKE) test-lab' 'nice $(MAKE) test-rust && $(MAKE) test-modules test-collection'
+
+rare-checks:
 	$(MAKE) test-lab SCENARIOS='$(RARE_SCENARIOS)'
 
 lint: collection deny
@@ -37,13 +54,15 @@ lint: collection deny
 test-rust:
 	cargo test --locked --workspace --quiet
 
-test-modules: collection
+module-test-tools: $(TOOLS)
 	for version in 1.31.4 1.32.3 1.33.4 1.34.3; do python -m lab binaries $$version; done
 	python -m lab binaries etcd || [[ $$EUID -ne 0 ]]
-	scripts/isolated pytest --quiet tests/modules tests/project
+
+test-modules: collection module-test-tools
+	scripts/isolated-tests tests/modules tests/project
 
 test-collection: collection collection-test-tools
-	scripts/isolated pytest --quiet tests/collection
+	scripts/isolated-tests tests/collection
 
 ## One scenario: make test-lab SCENARIOS=default
 test-lab: collection lab-images $(if $(filter first_release,$(SCENARIOS)),.build/first-release/built)
@@ -54,6 +73,9 @@ ifeq ($(shell id -u),0)
 		scripts/isolated molecule --base-config .config/molecule/config.yml test --scenario-name $$scenario </dev/null; \
 		echo "The scenario $$scenario passed in $$SECONDS s."; \
 	done
+else
+	@echo "Left out, for want of root: the scenarios $(SCENARIOS)."
+	@[[ -n $${KUBEJOIN_LEFT_OUT:-} ]] && printf 'scenario %s\n' $(SCENARIOS) >>"$$KUBEJOIN_LEFT_OUT"
 endif
 
 lab-images: $(TOOLS)
