@@ -15,7 +15,13 @@ COLLECTIONS = PROJECT / ".build/collections"
 INVENTORY = SOURCE / "inventory.yml"
 PLAYBOOK = SOURCE / "prepare-template.yml"
 # The role and its rules. The program as a whole changes too often to count.
-ROLE_SOURCES = ("roles/prepare", "crates/join-core/src/prepare", "crates/join-host/src/prepare.rs")
+ROLE_SOURCES = (
+    "roles/prepare",
+    "crates/join-core/src/prepare",
+    "crates/join-host/src/prepare.rs",
+    "modules/src/kube_step/install.rs",
+    "modules/src/kube_step/install.sh",
+)
 # Left out of the snapshot: each node gets its own identity, and the program from the run that needs it.
 PRIVATE_PATHS = ("etc/hostname", "etc/hosts", "etc/machine-id", "root/.cache")
 

@@ -5,7 +5,7 @@ RARE_SCENARIOS := external_etcd first_release ipv6 own_names rke2
 SCENARIOS := $(filter-out $(RARE_SCENARIOS),$(ALL_SCENARIOS))
 FIRST_RELEASE := 376b02f
 LAB_VERSIONS := 1.34.3 1.31.4
-SHELL_SCRIPTS = .ci/run $(shell grep -lE '^\#!.*sh$$' scripts/*) $(shell find benchmarks lab plugins roles tests molecule -name '*.sh')
+SHELL_SCRIPTS = .ci/run $(shell grep -lE '^\#!.*sh$$' scripts/*) $(shell find benchmarks lab modules plugins roles tests molecule -name '*.sh')
 
 # The modules' tests mostly wait, so `make check` runs them in parts, by initial, each in a namespace of its own.
 PARTS := a-c d-k l-z

@@ -34,6 +34,8 @@ plugin_routing:
       action_plugin: kubejoin.cluster.run
     kube_port_check:
       action_plugin: kubejoin.cluster.run
+    kube_step:
+      action_plugin: kubejoin.cluster.run
     kubeadm_config:
       action_plugin: kubejoin.cluster.run
     kubeconfig_server:

@@ -68,17 +68,17 @@ pub struct Output {
     /// The Node's name, as Kubernetes spells it.
     node_name: String,
     /// Whether the host gets a Node. A k0s controller that is not `schedulable` has none.
-    runs_kubelet: bool,
+    pub runs_kubelet: bool,
     /// The systemd unit that runs the node.
-    service: &'static str,
+    pub service: &'static str,
     /// The distribution's other units that are enabled here, and would start beside it at the next boot.
-    rival_services: Vec<&'static str>,
+    pub rival_services: Vec<&'static str>,
     /// The program's arguments: for k0s those that install the service, and otherwise those that run it.
-    arguments: Vec<String>,
+    pub arguments: Vec<String>,
     /// The files that make up the configuration.
     files: Vec<String>,
     /// The data folder.
-    data_dir: String,
+    pub data_dir: String,
     /// Where the kubelet's kubeconfig will be.
     kubelet_kubeconfig: String,
     /// Where a control plane's own kubeconfig will be.

@@ -43,13 +43,13 @@ pub struct Options {
 #[derive(Serialize, JsonSchema)]
 pub struct Output {
     /// The token to join with.
-    token: String,
+    pub token: String,
     /// The distribution that it is for.
     distribution: Distribution,
     /// `worker` or `control_plane`. For a token that serves both, it repeats the option.
     role: Option<Role>,
     /// The server to join through, as a URL.
-    server: String,
+    pub server: String,
     /// The server that it named before.
     original_server: String,
     /// Whether the two differ.

@@ -6,12 +6,14 @@ use join_core::distro::service::{Service, Setting, Source};
 use join_core::distro::unit::UnitName;
 use join_core::distro::{Distribution, Family, PROFILES, Profile, supervised};
 use join_core::health::Check;
+use join_core::membership::NamedServer;
 use join_core::pki::CaBundle;
 use join_core::repoint::Repoint;
 use join_core::selection::{CandidateReport, Mode};
 use join_core::{Address, Endpoint, Fault, FilePath, Reason, Result, Secret, Timeout};
+use join_host::installation::Installation;
 use join_host::kubeconfig::KubeconfigFile;
-use join_host::{Credential, files, race, service, supervisor, system};
+use join_host::{Credential, Deadline, files, race, service, supervisor, system};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +65,7 @@ pub struct Output {
     /// The systemd unit to restart.
     service: Option<String>,
     /// Whether it names a single server in place of `endpoint`.
-    pinned: bool,
+    pub pinned: bool,
     /// The copy of the old file.
     #[serde(skip_serializing_if = "Option::is_none")]
     backup_file: Option<String>,
@@ -146,6 +148,21 @@ impl Module for K3sServerAddress {
             candidates: trials.reports(),
         })
     }
+}
+
+/// The server that an agent names, and whether it works.
+pub fn named_server(node: &Installation, deadline: Deadline) -> Option<NamedServer> {
+    let setting = node.service.server()?;
+    let server: Endpoint = setting.value.parse().ok()?;
+    let (credential, check) = readiness(node.profile, &node.data_dir);
+    Some(NamedServer {
+        path: setting.place().0.path.display().to_string(),
+        local: server.host.ip().is_some_and(system::is_local),
+        works: Some(
+            supervisor::probe_as_agent(&server, &node.ca().ok()?, credential, check, deadline).is_ok(),
+        ),
+        server,
+    })
 }
 
 fn find_server(options: &Options, root: &Path) -> Result<(Service, Setting)> {

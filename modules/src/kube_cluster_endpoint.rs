@@ -47,9 +47,9 @@ fn always() -> Mode {
 #[derive(Serialize, JsonSchema)]
 pub struct Output {
     /// The endpoint, as a URL.
-    endpoint: Endpoint,
+    pub endpoint: Endpoint,
     /// Which of `cluster-info`, `kubeadm-config` and `kube-proxy` changed.
-    updated: Vec<&'static str>,
+    pub updated: Vec<&'static str>,
     /// Which of them keep another server, which works.
     kept: Vec<&'static str>,
     /// Whether kube-proxy's pods still run with their old configuration.

@@ -8,6 +8,7 @@ use join_core::endpoint::BindAddress;
 use join_core::inventory::{Inventory, unread};
 use join_core::kubeadm::component::Component;
 use join_core::pki::CaHash;
+use join_core::plan::schedule::Intent;
 use join_core::plan::{self, Plan, Request, Surveyed};
 use join_core::values::Version;
 use schemars::JsonSchema;
@@ -59,6 +60,11 @@ pub struct Options {
     /// The same for the groups that have a host which is neither a control plane nor a worker.
     #[serde(default)]
     other_groups: Vec<String>,
+    /// What the run is for. With it, the plan has `stages`.
+    intent: Option<Intent>,
+    /// Whether a playbook passes over variables that it cannot evaluate, as before facts are gathered.
+    #[serde(default, rename = "before_facts")]
+    _before_facts: bool,
     /// Whether the `notes` are warnings too.
     #[serde(default = "yes")]
     warn: bool,
@@ -126,6 +132,7 @@ impl Module for KubeClusterPlan {
             rejoin: &options.rejoin,
             remove_etcd_members: &options.remove_etcd_members,
             batch_size: options.batch_size,
+            intent: options.intent,
         })?;
         plan.notes.extend(unread::review(&options.variables, &options.other_groups));
         plan.warnings.iter().for_each(|warning| task.warn(warning));

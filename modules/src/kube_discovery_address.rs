@@ -29,9 +29,9 @@ pub struct Options {
 #[derive(Serialize, JsonSchema)]
 pub struct Output {
     /// The address to join through, as `host:port`.
-    address: String,
+    pub address: String,
     /// The same as a URL.
-    url: Endpoint,
+    pub url: Endpoint,
     /// Its host, without brackets.
     host: String,
     /// Its port.

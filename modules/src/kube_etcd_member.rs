@@ -37,7 +37,7 @@ pub struct Output {
     members: Vec<Member>,
     /// The member that was removed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    removed: Option<Member>,
+    pub removed: Option<Member>,
 }
 
 impl Module for KubeEtcdMember {

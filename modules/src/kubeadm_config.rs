@@ -113,7 +113,7 @@ pub struct Output {
     /// `kubeadm init phase certs etcd-peer`. Without that certificate, the other members of etcd would turn it away.
     etcd_peer_config: Option<String>,
     /// What the cluster's configuration asks of every control plane.
-    inheritance: Inheritance,
+    pub inheritance: Inheritance,
     /// The files that the configuration consists of. Those of a join hold secrets, so remove them afterwards.
     files: Vec<String>,
 }

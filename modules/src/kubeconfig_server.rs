@@ -1,7 +1,7 @@
 use ansible_module::{Doc, Module, NoFragment, Task};
 use anyhow::Context;
 use join_core::health::Check;
-use join_core::repoint::Repoint;
+use join_core::repoint::{Repoint, pin_warning};
 use join_core::selection::{CandidateReport, Mode};
 use join_core::{Address, Fault, FilePath, Timeout};
 use join_host::kubeconfig::KubeconfigFile;
@@ -38,11 +38,11 @@ pub struct Options {
 #[derive(Serialize, JsonSchema)]
 pub struct Output {
     /// The server that the file names now.
-    server: String,
+    pub server: String,
     /// The server that it named before.
     original_server: String,
     /// Whether it names a single control plane in place of `endpoint`.
-    pinned: bool,
+    pub pinned: bool,
     /// The copy of the old file.
     #[serde(skip_serializing_if = "Option::is_none")]
     backup_file: Option<String>,
@@ -117,10 +117,7 @@ impl Module for KubeconfigServer {
             output.server = server.to_string();
         }
         if let (true, Some(endpoint)) = (output.pinned, &endpoint) {
-            task.warn(format!(
-                "{} is pinned to the control plane {server}, until a run finds {endpoint} usable.",
-                path.display()
-            ));
+            task.warn(pin_warning(path.display(), server, endpoint));
         }
         Ok(output)
     }

@@ -15,6 +15,7 @@ mod kube_etcd_member;
 mod kube_host_plan;
 mod kube_node_info;
 mod kube_port_check;
+mod kube_step;
 mod kubeadm_config;
 mod kubeconfig_server;
 mod kubespray_overrides;
@@ -42,6 +43,7 @@ const MODULES: &[Entry] = &[
     Entry::of::<kube_host_plan::KubeHostPlan>(),
     Entry::of::<kube_node_info::KubeNodeInfo>(),
     Entry::of::<kube_port_check::KubePortCheck>(),
+    Entry::of::<kube_step::KubeStep>(),
     Entry::of::<kubeadm_config::KubeadmConfig>(),
     Entry::of::<kubeconfig_server::KubeconfigServer>(),
     Entry::of::<kubespray_overrides::KubesprayOverrides>(),

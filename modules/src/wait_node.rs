@@ -106,7 +106,7 @@ impl Module for WaitNode {
 /// Two readings are compared with each other, so no clock has to be right.
 fn await_heartbeat(api: &Api, name: &str) -> Result<(), Fault> {
     let path = format!("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}");
-    let renewed = || Ok(api.get(&path)?.map(|lease| lease["spec"]["renewTime"].clone()));
+    let renewed = || api.get(&path).map(|lease| lease.map(|lease| lease["spec"]["renewTime"].clone()));
     let first = poll::until(api.deadline, renewed)?;
     poll::until(api.deadline, || {
         let silent =

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import difflib
 import json
+from functools import partial
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils import inventory, program, stand_in
+from ..plugin_utils import inventory, journal, program, stand_in
 from ..plugin_utils.failure import Failure
+from ..plugin_utils.steps import Steps
 from ..plugin_utils.transport import Transport, host_variables
 
 # Elsewhere a result itself says that it is secret. Under `async` this action never sees it.
-MAY_RETURN_SECRET = ("join_credentials", "join_token_rewrite")
+MAY_RETURN_SECRET = ("join_credentials", "join_token_rewrite", "kube_step")
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -25,17 +27,22 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         module = self._task.action.rpartition(".")[2]
+        task_vars = task_vars or {}
+        call = partial(self._call, module, task_vars)
         try:
-            result = self._call(module, task_vars or {})
+            if module == "kube_step":
+                return Steps(self, task_vars, call).run(dict(self._task.args))
+            result = call(inventory.fill(module, self._task.args, task_vars))
         except Failure as failure:
             return failure.result()
+        if "schedule" in result:
+            journal.begin(result.pop("schedule"))
         if result.get("contains_secret"):
             self._hide(result)
         return result
 
-    def _call(self, module: str, task_vars: dict[str, Any]) -> dict[str, Any]:
-        arguments = inventory.fill(module, self._task.args, task_vars)
-        arguments.update(_ansible_check_mode=self._task.check_mode, _ansible_diff=self._task.diff)
+    def _call(self, module: str, task_vars: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+        arguments = {"_ansible_check_mode": self._task.check_mode, "_ansible_diff": self._task.diff, **given}
         # `str` decrypts an inline vault value and spells out a date.
         payload = json.dumps(arguments, default=str).encode()
         if self._task.async_val:

@@ -124,6 +124,39 @@ options:
     elements: str
     description:
     - The same for the groups that have a host which is neither a control plane nor a worker.
+  intent:
+    type: dict
+    description:
+    - What the run is for. With it, the plan has C(stages).
+    suboptions:
+      mode:
+        type: str
+        choices:
+        - cluster
+        - scale
+        - repair
+        description:
+        - C(cluster) does everything, C(scale) only adds hosts, and C(repair) only repairs members.
+      network_manifest:
+        type: bool
+        default: false
+        description:
+        - Whether there is a network plugin's manifest to apply.
+      kubeconfig:
+        type: bool
+        default: false
+        description:
+        - Whether the administrator's kubeconfig is to be saved on the controller.
+      only_checks:
+        type: bool
+        default: false
+        description:
+        - Whether the run only looks for what stands in the way of its C(stages).
+  before_facts:
+    type: bool
+    default: false
+    description:
+    - Whether a playbook passes over variables that it cannot evaluate, as before facts are gathered.
   warn:
     type: bool
     default: true
@@ -471,6 +504,63 @@ notes:
       returned: success
       description:
       - The hosts that it concerns. Empty if it concerns the cluster.
+lacking_facts:
+  type: list
+  returned: success
+  description:
+  - The hosts whose address is that of their default route, which no gathered fact tells yet.
+outside_limit:
+  type: list
+  returned: success
+  description:
+  - The control planes that C(limit) leaves out. They are asked all the same.
+stages:
+  type: list
+  returned: success
+  description:
+  - With C(intent), the stages of the run in order, each with its C(title) and its C(hosts).
+  contains:
+    title:
+      type: str
+      returned: success
+      description:
+      - What it does.
+    hosts:
+      type: list
+      returned: success
+      description:
+      - The hosts that have steps in it.
+    at_once:
+      type: int
+      returned: success
+      description:
+      - How many of them work at a time. 0 is all.
+    needs:
+      type: list
+      returned: success
+      description:
+      - The stages none of whose hosts may have failed when a host begins this one.
+      contains:
+        stage:
+          type: int
+          returned: success
+          description:
+          - Its place among the stages.
+        msg:
+          type: str
+          returned: success
+          description:
+          - What a host that is held back is told, with C({}) for the hosts that failed.
+    can_wait:
+      type: bool
+      returned: success
+      description:
+      - Whether it is left for a later run, with no failure, if a need is unmet or a host has left something undone.
+schedule:
+  type: dict
+  returned: when it applies
+  description:
+  - With C(intent), each host's steps, for C(kube_step). In a playbook it is kept for that module, and not returned.
 """
 
 ARGUMENT_SPEC = r"""
@@ -544,6 +634,15 @@ ARGUMENT_SPEC = r"""
   "other_groups": {
     "type": "list",
     "elements": "str",
+    "no_log": false
+  },
+  "intent": {
+    "type": "dict",
+    "no_log": false
+  },
+  "before_facts": {
+    "type": "bool",
+    "default": false,
     "no_log": false
   },
   "warn": {

@@ -333,6 +333,48 @@ report:
           returned: success
           description:
           - Why that address, or why none.
+    stages:
+      type: list
+      returned: success
+      description:
+      - The stages of a run, as C(kube_cluster_plan) gives them.
+      contains:
+        title:
+          type: str
+          returned: success
+          description:
+          - What it does.
+        hosts:
+          type: list
+          returned: success
+          description:
+          - The hosts that have steps in it.
+        at_once:
+          type: int
+          returned: success
+          description:
+          - How many of them work at a time. 0 is all.
+        needs:
+          type: list
+          returned: success
+          description:
+          - The stages none of whose hosts may have failed when a host begins this one.
+          contains:
+            stage:
+              type: int
+              returned: success
+              description:
+              - Its place among the stages.
+            msg:
+              type: str
+              returned: success
+              description:
+              - What a host that is held back is told, with C({}) for the hosts that failed.
+        can_wait:
+          type: bool
+          returned: success
+          description:
+          - Whether it is left for a later run, with no failure, if a need is unmet or a host has left something undone.
     findings:
       type: list
       returned: success

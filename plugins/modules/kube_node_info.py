@@ -51,6 +51,10 @@ options:
     type: dict
     description:
     - This host's C(node_name), C(kubernetes_version) and bind addresses, for C(kube_cluster_plan). They are returned as they are. A task sees play variables, which the plan cannot read from other hosts.
+  kubeadm_overrides:
+    type: dict
+    description:
+    - As C(overrides) of C(kubeadm_config). A host that may yet create a cluster tells what they ask of its control planes.
   timeout:
     type: float
     default: 10.0
@@ -192,6 +196,42 @@ kubeconfigs:
   returned: when it applies
   description:
   - The host's kubeconfigs that may name the cluster's endpoint.
+named_servers:
+  type: list
+  returned: when it applies
+  description:
+  - The C(server) that each of those, or a k3s or RKE2 agent's configuration, names at its C(path), and whether it C(works).
+  contains:
+    path:
+      type: str
+      returned: success
+      description:
+      - The file.
+    server:
+      type: str
+      returned: success
+      description:
+      - The server that it names.
+    local:
+      type: bool
+      returned: success
+      description:
+      - Whether that is one of this host's own addresses.
+    works:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether it is usable. Null if it is silent and behind a C(proxy-url).
+inherits_bind_address:
+  type: bool
+  returned: when it applies
+  description:
+  - Whether a static pod's manifest has a bind address that is not this host's.
+advertised_elsewhere:
+  type: str
+  returned: when it applies
+  description:
+  - The address that its API server advertises, if that is not this host's.
 cluster_seen_at:
   type: str
   returned: when it applies
@@ -259,6 +299,16 @@ control_plane_endpoint:
       returned: when it applies
       description:
       - With C(not_ready), the server's failing checks.
+agreed_endpoint:
+  type: str
+  returned: when it applies
+  description:
+  - On a kubeadm control plane, the endpoint that cluster-info, kubeadm-config and kube-proxy's pods all have.
+ca_cert:
+  type: str
+  returned: when it applies
+  description:
+  - On a control plane, the cluster's CA as PEM text.
 lacks_endpoint:
   type: bool
   returned: when it applies
@@ -457,6 +507,10 @@ ARGUMENT_SPEC = r"""
     "no_log": false
   },
   "wishes": {
+    "type": "dict",
+    "no_log": false
+  },
+  "kubeadm_overrides": {
     "type": "dict",
     "no_log": false
   },

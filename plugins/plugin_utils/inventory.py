@@ -11,6 +11,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import BOOLEANS_FALSE, boolean
 
+from . import journal
 from .failure import Failure
 
 CLUSTER_VARIABLES = (
@@ -65,6 +66,12 @@ def fill(module: str, given: Mapping[str, Any], task_vars: Mapping[str, Any]) ->
     return arguments
 
 
+def for_step(task_vars: Mapping[str, Any], control_plane_group: str) -> dict[str, Any]:
+    """Return the options `inventory` and `host` of `kube_step`."""
+    filled = fill("kubeadm_config", {"control_plane_group": control_plane_group}, task_vars)
+    return {"host": filled.pop("host"), "inventory": filled}
+
+
 def _is_unset(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
@@ -107,6 +114,8 @@ class _Hosts:
             try:
                 found[name] = _plain(merged[name])
             except AnsibleError as error:
+                if self._arguments.get("before_facts"):
+                    continue
                 raise Failure(
                     "invalid_argument",
                     f"the variable `{name}` of {host} cannot be evaluated: {error}",
@@ -164,7 +173,8 @@ class _Hosts:
         described = []
         for name, role in self._roles().items():
             registered = self._unevaluated(name)
-            results = {option: registered.get(f"kubejoin_{option}") for option in REPORTED_RESULTS}
+            found = journal.load(name).get("report", {}) if self._arguments.get("plan") else {}
+            results = {key: registered.get(f"kubejoin_{key}", found.get(key)) for key in REPORTED_RESULTS}
             inventory = self.variables(name, list(CLUSTER_VARIABLES))
             host = self.addresses(name, strictly=False)
             described.append({"role": role, "host": host, "inventory": inventory, **results})

@@ -20,14 +20,14 @@ HERE = Path(__file__).parent
 FOUNDERS, NEWCOMERS = ["cp1", "cp2", "w1"], ["cp3", "w2"]
 INVENTORIES = {"cluster": [HERE / "inventory.yml"], "scale": [HERE / "inventory.yml", HERE / "newcomers.yml"]}
 
-# A moment is a task, which of its turns, and a delay. The tasks in between take no time.
-FOUNDING = [("Start the first control plane", 1), ("Wait for its components", 1), ("Set the cluster up", 1)]
+# A moment is the end of a step, which of its turns, and a delay. The fault meets the steps that follow.
+CHECKED = "Write the configuration and run the preflight checks"
+FOUNDING = [(CHECKED, 1), ("Start the first control plane", 1), ("Wait until the endpoint leads to it", 1)]
 JOINING = [
     ("Obtain the credentials", 1),
-    ("Write its certificates", 1),
-    *[("Join the cluster", 1)] * 3,
-    ("Wait until the API server", 1),
-    ("Obtain the credentials", 2),
+    *[("Wait until every etcd member is healthy", 1)] * 4,
+    ("Join the cluster", 1),
+    ("Revoke the credentials", 1),
 ]
 MOMENTS = {"cluster": FOUNDING + JOINING, "scale": JOINING}
 MAX_DELAY_SECONDS = 4
@@ -74,7 +74,7 @@ def has_a_cluster_to_scale():
 def run_with_fault(playbook, moment, delay, fault):
     process = start_play(playbook, INVENTORIES[playbook])
     (task, turn), printed = moment, ""
-    while printed.count(f" : {task}") < turn:
+    while printed.count(f"(item={task})") < turn:
         line = process.stdout.readline()
         assert line, f"the playbook ended before the fault:\n{printed}"
         printed += line

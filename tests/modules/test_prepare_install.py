@@ -9,7 +9,7 @@ import pytest
 from support.program import ROOT, execute
 from support.servers import dead_url
 
-SCRIPT = ROOT / "roles/prepare/files/install.sh"
+SCRIPT = ROOT / "modules/src/kube_step/install.sh"
 PROGRAM = "#!/bin/sh\n"
 CHECKSUM = hashlib.sha256(PROGRAM.encode()).hexdigest()
 SIGNED = f"-----BEGIN PGP SIGNED MESSAGE-----\n\n{'0' * 64}  runc.386\n{CHECKSUM}  runc.amd64\n"

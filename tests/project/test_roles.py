@@ -1,5 +1,6 @@
 """Defaults are written in several files, which must agree."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -37,16 +38,17 @@ def test_a_variable_has_one_default_in_every_role():
 
 
 def test_no_task_shows_a_unit_that_may_hold_a_token():
-    def tasks_in(tasks):
-        for task in tasks:
-            yield task
-            yield from tasks_in(task.get("block", []))
-
-    files = [path for name in ("embedded", "k0s", "k3s") for path in ROLES.glob(f"cluster/tasks/{name}/*")]
-    tasks = [task for path in files for task in tasks_in(yaml.safe_load(path.read_text()))]
-    assert {task.get("no_log") for task in tasks if "ansible.builtin.systemd_service" in task} == {True}
+    """Ansible's modules for services return a unit's command line and environment."""
+    assert [
+        path for path in ROLES.glob("*/tasks/*") if re.search(r"builtin\.(systemd|service)", path.read_text())
+    ] == []
 
 
-def test_the_chaos_runs_wait_for_tasks_that_exist():
-    text = "".join(path.read_text() for path in ROLES.glob("cluster/tasks/**/*.yml"))
-    assert [task for task, _ in MOMENTS["cluster"] if f"- name: {task}" not in text] == []
+def test_the_cluster_role_leaves_its_decisions_to_the_plan():
+    text = "".join(path.read_text() for path in ROLES.glob("cluster/tasks/*"))
+    assert 0 < len(re.findall(r"^ *when:", text, re.MULTILINE)) <= 20
+
+
+def test_the_chaos_runs_wait_for_steps_that_exist():
+    text = "".join(path.read_text() for path in ROLES.parent.glob("crates/join-core/src/plan/jobs/*.rs"))
+    assert [step for step, _ in MOMENTS["cluster"] if f'"{step}"' not in text] == []

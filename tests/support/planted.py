@@ -169,6 +169,19 @@ class Host:
             },
             "kube_node_info": {"data_dir": self.folder},
             "kube_port_check": {"role": "worker"},
+            "kube_step": {
+                "op": {"name": "check"},
+                "node": {"role": "worker", "action": "resume_join", "other_control_planes": []},
+                "cluster": {
+                    **{"distribution": "k3s", "is_new": False, "endpoint_ready": False},
+                    **{"servers": [], "joins": {}, "peers": []},
+                },
+                "variables": {
+                    **{"kube_override_hostname": "w1", "https_proxy": PROXY["HTTPS_PROXY"]},
+                    **{"kubejoin_prepare": True, "binaries_dir": self.folder},
+                },
+                "secrets": {"token": TOKEN},
+            },
             "kubespray_overrides": inventory,
             "wait_apiserver": admin,
             "wait_apiserver: token": {"url": url, "token": TOKEN, "ca_cert": self.ca.pem},
@@ -216,7 +229,7 @@ WRITING_CALLS = [
 ]
 OFFLINE_MODULES = {
     *("join_config", "kube_bind_address", "kubeadm_config"),
-    *("kube_cluster_plan", "kube_cluster_report", "kube_host_plan", "kubespray_overrides"),
+    *("kube_cluster_plan", "kube_cluster_report", "kube_host_plan", "kube_step", "kubespray_overrides"),
 }
 
 

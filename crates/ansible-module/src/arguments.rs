@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_path_to_error::{Path, Segment};
@@ -25,13 +26,22 @@ impl Arguments {
         let text = read_within_limits(source)?;
         let parsed = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| Failure::invalid_argument(format!("the arguments are not JSON: {error}")))?;
-        let Value::Object(mut options) = parsed else {
+        Self::of(parsed)
+    }
+
+    pub fn of(options: Value) -> Result<Self, Failure> {
+        let Value::Object(mut options) = options else {
             return Err(Failure::invalid_argument("the arguments must be one JSON object"));
         };
         let check_mode = switch(&options, "_ansible_check_mode")?;
         let diff_mode = switch(&options, "_ansible_diff")?;
         options.retain(|key, _| !key.starts_with("_ansible_"));
         Ok(Self { options, check_mode, diff_mode })
+    }
+
+    /// The options that `T` has. The others are passed over.
+    pub fn pick<T: DeserializeOwned + JsonSchema>(mut self) -> Result<T, Failure> {
+        self.take(&Spec::of::<T>())
     }
 
     pub(crate) fn refuse_unknown(&self, known: &[Spec]) -> Result<(), Failure> {

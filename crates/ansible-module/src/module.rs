@@ -75,9 +75,12 @@ fn option_specs<M: Module>() -> [Spec; 2] {
     [Spec::of::<M::Options>(), Spec::of::<M::Fragment>()]
 }
 
-fn run<M: Module>(mut arguments: Arguments, task: &mut Task) -> anyhow::Result<Value> {
+fn run<M: Module>(arguments: Arguments, task: &mut Task) -> anyhow::Result<Value> {
+    Ok(serde_json::to_value(call::<M>(arguments, task)?)?)
+}
+
+pub(crate) fn call<M: Module>(mut arguments: Arguments, task: &mut Task) -> anyhow::Result<M::Output> {
     let specs = option_specs::<M>();
     arguments.refuse_unknown(&specs)?;
-    let output = M::run(arguments.take(&specs[0])?, arguments.take(&specs[1])?, task)?;
-    Ok(serde_json::to_value(output)?)
+    M::run(arguments.take(&specs[0])?, arguments.take(&specs[1])?, task)
 }

@@ -3,6 +3,8 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::{Arguments, Module};
+
 /// One change, for diff mode. It must hold no secret.
 #[derive(Clone, Serialize)]
 pub struct Diff {
@@ -44,6 +46,24 @@ impl Task {
         let applied = if self.check_mode { None } else { Some(apply()?) };
         self.changes.push(diff);
         Ok(applied)
+    }
+
+    /// Runs another module as a part of this one.
+    pub fn call<M: Module>(&mut self, options: Value) -> anyhow::Result<M::Output> {
+        crate::module::call::<M>(Arguments::of(options)?, self)
+    }
+
+    /// A task in check mode, whose changes and warnings are its own.
+    pub fn rehearsal() -> Self {
+        Self::new(true, false)
+    }
+
+    pub fn is_check_mode(&self) -> bool {
+        self.check_mode
+    }
+
+    pub fn has_changed(&self) -> bool {
+        !self.changes.is_empty()
     }
 
     pub fn warn(&mut self, warning: impl Into<String>) {

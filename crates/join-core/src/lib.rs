@@ -12,6 +12,7 @@ pub mod inventory;
 pub mod kubeadm;
 pub mod kubeconfig;
 pub mod kubespray;
+pub mod logs;
 pub mod membership;
 mod note;
 pub mod pki;

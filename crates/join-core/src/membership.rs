@@ -121,11 +121,32 @@ pub struct NodeInfo {
     /// The host's kubeconfigs that may name the cluster's endpoint.
     #[serde(default)]
     pub kubeconfigs: Vec<String>,
+    /// The `server` that each of those, or a k3s or RKE2 agent's configuration, names at its `path`, and whether it `works`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub named_servers: Vec<NamedServer>,
+    /// Whether a static pod's manifest has a bind address that is not this host's.
+    #[serde(default)]
+    pub inherits_bind_address: bool,
+    /// The address that its API server advertises, if that is not this host's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advertised_elsewhere: Option<IpAddr>,
     /// On an `absent` host, one of `servers` at which some API server answers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster_seen_at: Option<Endpoint>,
     #[serde(flatten)]
     pub control_plane: ControlPlaneInfo,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct NamedServer {
+    /// The file.
+    pub path: String,
+    /// The server that it names.
+    pub server: Endpoint,
+    /// Whether that is one of this host's own addresses.
+    pub local: bool,
+    /// Whether it is usable. Null if it is silent and behind a `proxy-url`.
+    pub works: Option<bool>,
 }
 
 /// What only a control plane can tell.
@@ -137,6 +158,12 @@ pub struct ControlPlaneInfo {
     /// On a control plane, the endpoint that the cluster has on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control_plane_endpoint: Option<CandidateReport>,
+    /// On a kubeadm control plane, the endpoint that cluster-info, kubeadm-config and kube-proxy's pods all have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agreed_endpoint: Option<Endpoint>,
+    /// On a control plane, the cluster's CA as PEM text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ca_cert: Option<String>,
     /// On a kubeadm control plane, whether the cluster's configuration was read and has no `controlPlaneEndpoint`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lacks_endpoint: Option<bool>,

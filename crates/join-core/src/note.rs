@@ -76,6 +76,7 @@ pub enum Reason {
     UnsupportedCpu,
     InternalError,
     // The plan's decisions and notices.
+    HeldBack,
     Absent,
     Partial,
     Member,

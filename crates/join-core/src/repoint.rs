@@ -1,10 +1,18 @@
 //! Which server a kubeconfig should name.
 
+use std::fmt::Display;
 use std::net::IpAddr;
 
 use crate::Endpoint;
 use crate::endpoint::distinct;
 use crate::selection::Mode;
+
+/// What the end of a run says of a host with a pinned kubeconfig.
+pub const PINNED: &str = "pinned to one control plane until the endpoint answers";
+
+pub fn pin_warning(path: impl Display, server: &Endpoint, endpoint: &Endpoint) -> String {
+    format!("{path} is pinned to the control plane {server}, until a run finds {endpoint} usable.")
+}
 
 pub struct Repoint<'a> {
     pub current: &'a Endpoint,

@@ -195,3 +195,12 @@ pub(crate) fn quoted_if_harmless(text: &str) -> String {
 pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
+
+/// As [`listed`], but a long list is cut short.
+pub fn first_few(names: &[String]) -> String {
+    const SHOWN: usize = 6;
+    match names.split_at_checked(SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => format!("{} and {} more", listed(shown), rest.len()),
+        _ => listed(names),
+    }
+}

@@ -98,7 +98,7 @@ fn is_answer(outcome: &Result<u16>) -> bool {
 }
 
 /// Repeats `look` until it succeeds. At the deadline, the last full look's fault is the answer.
-pub fn until<T>(deadline: Deadline, mut look: impl FnMut() -> Result<T>) -> Result<T> {
+pub fn until<T, E>(deadline: Deadline, mut look: impl FnMut() -> Result<T, E>) -> Result<T, E> {
     let mut last = look();
     while last.is_err() && deadline.remaining() > API_INTERVAL {
         thread::sleep(API_INTERVAL);

@@ -4,21 +4,29 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::thread;
 
-use join_core::distro::{Family, k0s};
+use join_core::distro::{Family, KUBEADM, k0s};
 use join_core::health::Check;
 use join_core::kubeadm::component::{Component, Listener, Manifest};
 use join_core::kubeadm::inheritance::Inheritance;
-use join_core::kubeadm::shared_config::SharedConfig;
+use join_core::kubeadm::shared_config::{SharedConfig, is_restart_pending};
 use join_core::kubeadm::{layout, network};
 use join_core::membership::{ControlPlaneInfo, EtcdLayout, ListedNode};
 use join_core::selection::{CandidateReport, PATIENCE};
-use join_core::{Endpoint, Fault, yaml};
+use join_core::{Address, Endpoint, Fault, yaml};
 use join_host::api::Api;
 use join_host::kubeconfig::KubeconfigFile;
 use join_host::{Client, etcd, files, race, system};
 use serde_json::Value;
 
 use super::Survey;
+
+/// A new cluster has no configuration to read yet, so its founder tells.
+pub(super) fn add_intended(view: &mut ControlPlaneInfo, cluster: &Value) {
+    let endpoint = yaml::text(&cluster["controlPlaneEndpoint"]).and_then(|text| text.parse::<Address>().ok());
+    view.control_plane_endpoint =
+        endpoint.map(|address| CandidateReport::untried(address.or_port(KUBEADM.api_port)));
+    view.inheritance = Some(Inheritance::of(cluster, |path| files::read(path).ok()));
+}
 
 impl Survey<'_> {
     /// Everything is asked at once, so that dead addresses cost their wait only once.
@@ -30,6 +38,7 @@ impl Survey<'_> {
             let configured = scope.spawn(|| self.configuration(client, own));
             let version = scope.spawn(|| self.read(client, own, "/version"));
             let kube_proxy = scope.spawn(|| self.shared(SharedConfig::KubeProxy, client, own));
+            let agreed = scope.spawn(|| self.agreed_endpoint(own));
             let nodes = scope.spawn(|| self.as_admin(own)?.list("/api/v1/nodes", &[], ListedNode::of).ok());
             let members =
                 scope.spawn(|| self.node.etcd()?.map(|etcd| etcd.members(self.deadline)).transpose());
@@ -49,6 +58,7 @@ impl Survey<'_> {
                 kube_proxy_server: race::joined(kube_proxy)
                     .and_then(|config_map| SharedConfig::KubeProxy.endpoint(&config_map).ok()?),
                 nodes: race::joined(nodes),
+                agreed_endpoint: race::joined(agreed),
                 candidates,
                 etcd: Some(etcd),
                 etcd_members,
@@ -100,6 +110,16 @@ impl Survey<'_> {
             pod_network_conflict: flannel.and_then(|flannel| network::flannel_conflict(cluster, &flannel)),
             ..recorded
         })
+    }
+
+    fn agreed_endpoint(&self, own: &Endpoint) -> Option<Endpoint> {
+        let api = self.as_admin(own).filter(|_| self.node.profile.family == Family::Kubeadm)?;
+        let mut named = Vec::new();
+        for config in SharedConfig::ALL {
+            let Some(config_map) = api.get(&config.path()).ok()? else { continue };
+            named.push(config.endpoint(&config_map).ok()?.filter(|_| !is_restart_pending(&config_map))?);
+        }
+        named.pop().filter(|last| named.iter().all(|other| other == last))
     }
 
     fn report(&self, client: &Client, server: &Endpoint) -> CandidateReport {

@@ -1,3 +1,4 @@
+mod addresses;
 mod control_plane;
 
 use std::path::Path;
@@ -8,8 +9,8 @@ use join_core::distro::{Distribution, KUBEADM, Role};
 use join_core::endpoint::distinct;
 use join_core::health::{self, Check};
 use join_core::kubeadm::layout;
-use join_core::membership::{self, NodeInfo, NodeStatus, State};
-use join_core::pki::CaHash;
+use join_core::membership::{self, NodeInfo, NodeStatus, Operation, State};
+use join_core::pki::{CaBundle, CaHash};
 use join_core::selection::{MAX_CANDIDATES, Trials};
 use join_core::{Address, Endpoint, Fault, FilePath, Result, Timeout};
 use join_host::installation::Installation;
@@ -44,6 +45,9 @@ pub struct Options {
     /// they are. A task sees play variables, which the plan cannot read from other hosts.
     #[serde(default)]
     wishes: Map<String, Value>,
+    /// As `overrides` of `kubeadm_config`. A host that may yet create a cluster tells what they ask of its control planes.
+    #[serde(default)]
+    kubeadm_overrides: Map<String, Value>,
     /// The limit for the whole call, in seconds.
     #[serde(default = "Timeout::of::<10>")]
     timeout: Timeout,
@@ -95,13 +99,18 @@ impl Module for KubeNodeInfo {
             hashes: &options.ca_cert_hash,
             deadline,
         };
+        let mut info = NodeFiles::read(&node, &kubeconfig).map_or_else(unknown, |files| survey.run(&files));
+        let may_found = info.state == State::Absent || info.unfinished == Some(Operation::Init);
+        if let Some(cluster) = options.kubeadm_overrides.get("ClusterConfiguration").filter(|_| may_found) {
+            control_plane::add_intended(&mut info.control_plane, cluster);
+        }
         Ok(NodeInfo {
             distribution: Some(node.profile.distribution),
             data_dir: Some(node.data_dir.display().to_string()),
             service: node.service.name.clone(),
             kubelet_configured,
             wishes,
-            ..NodeFiles::read(&node, &kubeconfig).map_or_else(unknown, |files| survey.run(&files))
+            ..info
         })
     }
 }
@@ -119,8 +128,14 @@ impl Survey<'_> {
         let info = self.facts(files);
         match files.evidence.judge(self.hashes) {
             Some((state, msg)) => info.with_state(state, msg),
-            None => (self.answers(info.clone(), files))
-                .unwrap_or_else(|fault| info.with_state(State::Unknown, fault.note.msg)),
+            None => thread::scope(|scope| {
+                let named = scope.spawn(|| self.named_servers(files));
+                let mut info = (self.answers(info.clone(), files))
+                    .unwrap_or_else(|fault| info.with_state(State::Unknown, fault.note.msg));
+                let ca = files.evidence.ca.as_ref().filter(|_| files.is_control_plane);
+                info.control_plane.ca_cert = ca.map(CaBundle::to_pem);
+                self.with_manifests(NodeInfo { named_servers: race::joined(named), ..info })
+            }),
         }
     }
 

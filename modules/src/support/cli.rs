@@ -88,7 +88,7 @@ fn usage_error(msg: impl Into<String>) -> Failure {
 }
 
 /// The reason comes from the fault at the root, and the message from the whole chain of context.
-fn explain(error: anyhow::Error) -> Failure {
+pub fn explain(error: anyhow::Error) -> Failure {
     let msg = format!("{error:#}");
     match error.downcast::<Fault>() {
         Ok(fault) => {

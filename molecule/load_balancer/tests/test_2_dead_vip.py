@@ -21,7 +21,7 @@ def test_both_join_through_a_live_master_and_no_member_is_touched():
     run = play("scale", "--limit=cp4,w2")
     assert run.says(PINNED)
     # However long cp4 takes, w2's token is new.
-    assert run.output.index("Join the cluster]") < run.output.index("Obtain the credentials for w2]")
+    assert run.output.index("[cp4] => (item=Join the cluster)") < run.output.rindex("Obtain the credentials")
     assert Api("cp1", CP1).ready_nodes() >= {"cp4", "w2"}
     assert etcd_members("cp1")["cp4"]
     assert server_in("w2") == server_in("cp4") == server_in("cp4", "/etc/kubernetes/admin.conf") == CP1

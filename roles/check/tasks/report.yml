@@ -4,7 +4,7 @@
     control_plane_group: "{{ kubejoin_control_plane_group }}"
     worker_group: "{{ kubejoin_worker_group }}"
     distribution: "{{ kubejoin_distribution }}"
-    prefer: "{{ __kubejoin_check_prefer }}"
+    prefer: "{{ kubejoin_prefer if kubejoin_distribution == 'kubeadm' else 'load_balancer' }}"
     variables: true
     plan: "{{ omit if kubejoin_check_offline | bool else kubejoin_plan }}"
   register: kubejoin_check

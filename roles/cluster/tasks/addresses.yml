@@ -1,20 +1,15 @@
 ---
-# A host that cannot be reached is the plan's business, so it stays in the play.
+# The survey of an inventory that leaves addresses to the default route, or of a run with --limit.
 - name: Find the default route of a host that has no `ip`
   ansible.builtin.setup:
     gather_subset: ["!all", "!min", network]
-  when:
-    - __kubejoin_control_planes is truthy and ansible_facts.default_ipv4 is undefined
-    - >-
-      (ipv4_stack | default(true) | bool and not ip | default(''))
-      or ((ipv6_stack | default(false) | bool or not ipv4_stack | default(true) | bool) and not ip6 | default(''))
+  when: inventory_hostname in __kubejoin_inventory.lacking_facts
   ignore_unreachable: true
 
 - name: Find the default route of such a control plane outside --limit
   ansible.builtin.setup:
     gather_subset: ["!all", "!min", network]
-  loop: "{{ __kubejoin_control_planes | reject('in', ansible_play_hosts_all) | list }}"
-  when: not hostvars[item]['ip' if ipv4_stack | default(true) | bool else 'ip6'] | default('')
+  loop: "{{ __kubejoin_inventory.outside_limit | select('in', __kubejoin_inventory.lacking_facts) | list }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
   run_once: true
@@ -35,11 +30,37 @@
   delegate_facts: true
   run_once: true
 
-- name: Check the inventory and list its servers
+- name: List the servers again
   kubejoin.cluster.kube_cluster_plan:
     control_plane_group: "{{ kubejoin_control_plane_group }}"
     worker_group: "{{ kubejoin_worker_group }}"
-    variables: true
-    warn: "{{ __kubejoin_only_reports is undefined }}"
+    warn: false
   register: __kubejoin_inventory
+  run_once: true
+
+- name: Ask the hosts of the run
+  ansible.builtin.import_tasks: survey.yml
+
+- name: Ask the control planes outside --limit
+  kubejoin.cluster.kube_node_info:
+    distribution: "{{ kubejoin_distribution }}"
+    servers: "{{ __kubejoin_inventory.candidates }}"
+    ca_cert_hash: "{{ kubejoin_ca_cert_hash }}"
+    timeout: "{{ kubejoin_probe_timeout }}"
+  loop: "{{ __kubejoin_inventory.outside_limit }}"
+  delegate_to: "{{ item }}"
+  run_once: true
+  register: __kubejoin_outsiders
+  ignore_unreachable: true
+  ignore_errors: true
+
+- name: File their answers with the others
+  ansible.builtin.set_fact:
+    kubejoin_node_info: "{{ __kubejoin_answer }}"
+  loop: "{{ __kubejoin_outsiders.results }}"
+  loop_control:
+    loop_var: __kubejoin_answer
+    label: "{{ __kubejoin_answer.item }}"
+  delegate_to: "{{ __kubejoin_answer.item }}"
+  delegate_facts: true
   run_once: true

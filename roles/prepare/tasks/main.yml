@@ -1,7 +1,4 @@
 ---
-- name: Inspect the host
-  ansible.builtin.import_tasks: inspect.yml
-
-- name: Give it what it lacks
-  ansible.builtin.include_tasks: apply.yml
-  when: kubejoin_host_plan.needs is truthy
+- name: Install what a kubeadm node needs
+  kubejoin.cluster.kube_step:
+    op: { name: install }

@@ -175,6 +175,11 @@ impl Inventory {
         self.node_ip(host).into_iter().chain(ipv6.filter(|_| self.is_dual_stack())).collect()
     }
 
+    /// Whether an IP family in use has neither a variable nor a fact with its Node's address.
+    pub fn lacks_node_ip(&self, host: &InventoryHost) -> bool {
+        self.node_ips(host).len() < 1 + usize::from(self.is_dual_stack())
+    }
+
     /// Whether its Node's address is whichever its default route has.
     pub fn relies_on_default_route(&self, host: &InventoryHost) -> bool {
         if self.uses_ipv4() { host.ip.is_none() } else { host.ip6.is_none() }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::inventory::Inventory;
 use crate::values::{listed, text_option};
-use crate::{Fault, Result, yaml};
+use crate::{Fault, Note, Reason, Result, yaml};
 
 pub const FLANNEL_CONFIG: &str = "/api/v1/namespaces/kube-flannel/configmaps/kube-flannel-cfg";
 
@@ -49,4 +49,10 @@ pub fn flannel_conflict(cluster: &Value, flannel: &Value) -> Option<String> {
     (!pods.iter().any(|subnet| own.contains(subnet))).then(|| {
         format!("Flannel serves {own} and the pods' network is {}, so no pod gets an address", listed(pods))
     })
+}
+
+pub fn conflict_note(conflict: &str) -> Note {
+    Reason::PodNetwork
+        .because(conflict)
+        .with_hint("Set `Network` in the manifest's net-conf.json to the pods' network.")
 }

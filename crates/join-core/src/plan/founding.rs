@@ -64,7 +64,7 @@ fn unusable_ca(founder: &Surveyed, request: &Request<'_>) -> Option<String> {
 /// Anything that suggests that a cluster exists already, or that hides whether one does.
 /// The beginnings of the init that is to be `resumed` do not count.
 fn obstacle(request: &Request<'_>, resumed: Option<(&Surveyed, &NodeInfo)>) -> Option<String> {
-    if !request.allow_init {
+    if !request.allows_init() {
         return Some("this run only adds to a cluster".to_owned());
     }
     if !request.ca_cert_hash.is_empty() {

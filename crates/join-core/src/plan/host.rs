@@ -62,7 +62,7 @@ pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
     let (action, note) = action(host, context).unwrap_or_else(|refusal| (Action::Refuse, refusal));
     let own_member = cluster.etcd.member_of(host).filter(|_| action == Action::Rejoin);
     let is_kubeadm = request.profile.family == Family::Kubeadm;
-    let is_new = !matches!(action, Action::Keep | Action::Skip | Action::Refuse);
+    let is_new = action.is_new();
     let version = request.wished_version(host).or_else(|| cluster.version(request));
     // That phase empties /var/lib/etcd, whoever's it is.
     let skips: &[_] = match host_etcd(host) {

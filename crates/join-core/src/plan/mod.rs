@@ -5,8 +5,11 @@ mod endpoint;
 mod etcd_review;
 mod founding;
 mod host;
+mod jobs;
 mod notes;
 mod ownership;
+pub mod schedule;
+pub mod step;
 pub mod twins;
 mod verdict;
 
@@ -14,13 +17,16 @@ use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroUsize;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use self::cluster::Cluster;
+use self::cluster::{Cluster, Status};
+use self::schedule::{Builder, Intent, RunMode, Schedule, Stage};
+use self::step::ClusterBrief;
 pub use self::verdict::{Action, Notice, Peer, Verdict};
 use crate::distro::{Profile, Role};
 use crate::endpoint::BindAddress;
 use crate::inventory::{Inventory, InventoryHost};
+use crate::kubeadm::configuration::founding_endpoint;
 use crate::kubeadm::inheritance::Inheritance;
 use crate::membership::{NodeInfo, State};
 use crate::pki::CaHash;
@@ -82,6 +88,8 @@ pub struct Request<'a> {
     /// The dead etcd members that the operator allows to be removed.
     pub remove_etcd_members: &'a [String],
     pub batch_size: NonZeroUsize,
+    /// Without it, the plan has no stages.
+    pub intent: Option<Intent>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -129,11 +137,21 @@ pub struct Plan {
     pub inheritance: Option<Inheritance>,
     /// What stops no run but should be known, each as a `reason`, a `msg`, a `hint` and the `hosts` that it concerns.
     pub notes: Vec<Notice>,
+    /// The hosts whose address is that of their default route, which no gathered fact tells yet.
+    pub lacking_facts: Vec<String>,
+    /// The control planes that `limit` leaves out. They are asked all the same.
+    pub outside_limit: Vec<String>,
+    /// With `intent`, the stages of the run in order, each with its `title` and its `hosts`.
+    pub stages: Vec<Stage>,
+    /// With `intent`, each host's steps, for `kube_step`. In a playbook it is kept for that module, and not returned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
+    pub schedule: Option<Schedule>,
     #[serde(skip)]
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct JoinAddresses {
     pub endpoint: Option<Endpoint>,
     pub servers: Vec<Endpoint>,
@@ -146,7 +164,19 @@ impl Request<'_> {
     }
 
     fn allows_reset(&self, host: &Surveyed) -> bool {
-        self.rejoin.contains(&host.name)
+        self.mode() != RunMode::Repair && self.rejoin.contains(&host.name)
+    }
+
+    fn allows_init(&self) -> bool {
+        self.allow_init && self.mode() == RunMode::Cluster
+    }
+
+    fn mode(&self) -> RunMode {
+        self.intent.unwrap_or_default().mode
+    }
+
+    fn names(&self, is_wanted: impl Fn(&Surveyed) -> bool) -> Vec<String> {
+        self.hosts.iter().filter(|host| is_wanted(host)).map(|host| host.name.clone()).collect()
     }
 
     fn control_planes(&self) -> impl Iterator<Item = &Surveyed> {
@@ -220,7 +250,7 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
         cluster: &cluster,
         claims: host::Claims::of(request.hosts, &twins),
         has_endpoint: cluster.leaders_view().is_none_or(|view| view.lacks_endpoint != Some(true))
-            || (endpoint.ready && whole_cluster && request.allow_init),
+            || (endpoint.ready && whole_cluster && request.allows_init()),
     };
     let verdicts: Vec<_> = request.hosts.iter().map(|host| (host, host::decide(host, &context))).collect();
     let waves = |actions: &[Action]| {
@@ -250,7 +280,7 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
         let candidates = endpoint.iter().chain(&servers).cloned().collect();
         (role.to_string(), JoinAddresses { endpoint, servers, candidates })
     });
-    Ok(Plan {
+    let mut plan = Plan {
         joins: joins.into(),
         leader: cluster.leader.map(|leader| leader.name.clone()),
         leaderless: cluster.status.obstacle().cloned(),
@@ -273,7 +303,56 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
         whole_cluster,
         inheritance: cluster.leaders_view().and_then(|view| view.inheritance.clone()),
         hosts: verdicts.into_iter().map(|(host, verdict)| (host.name.clone(), verdict)).collect(),
-        ca_cert_hash: cluster.ca_cert_hash,
+        ca_cert_hash: cluster.ca_cert_hash.clone(),
+        lacking_facts: request.names(|host| {
+            (host.role == Role::ControlPlane || request.includes(host))
+                && request.inventory.lacks_node_ip(request.variables_of(host))
+        }),
+        outside_limit: request.names(|host| host.role == Role::ControlPlane && !request.includes(host)),
+        stages: Vec::new(),
+        schedule: None,
         warnings,
-    })
+    };
+    if let Some(intent) = request.intent {
+        add_stages(&mut plan, request, &cluster, intent);
+    }
+    Ok(plan)
+}
+
+/// A check shows the stages of the real run, and carries out its own.
+fn add_stages(plan: &mut Plan, request: &Request<'_>, cluster: &Cluster<'_>, intent: Intent) {
+    let mut warnings = Vec::new();
+    let mut schedule_of = |jobs: fn(&mut Builder<'_>)| {
+        let mut schedule = Schedule::without_stages(request, plan, brief(plan, request, cluster), intent);
+        if let Some(leader) = cluster.leader {
+            let (schedule, warnings) = (&mut schedule, &mut warnings);
+            jobs(&mut Builder { request, plan, intent, leader, schedule, warnings, gates: Vec::new() });
+        }
+        schedule
+    };
+    let real = schedule_of(jobs::all);
+    let stages = real.stages.clone();
+    let schedule = if intent.only_checks { schedule_of(jobs::only_checks) } else { real };
+    (plan.stages, plan.schedule) = (stages, Some(schedule));
+    plan.warnings.extend(warnings);
+}
+
+fn brief(plan: &Plan, request: &Request<'_>, cluster: &Cluster<'_>) -> ClusterBrief {
+    let is_new = matches!(cluster.status, Status::Founding(_));
+    let leader = cluster.leader.and_then(|leader| Some(&leader.info.as_ref()?.control_plane));
+    let configured = || Some(leader?.control_plane_endpoint.as_ref()?.url.clone());
+    let founding =
+        || plan.shared_endpoint.clone().or_else(configured).or(founding_endpoint(request.inventory).ok());
+    ClusterBrief {
+        distribution: request.profile.distribution,
+        is_new,
+        endpoint: if is_new { founding() } else { plan.endpoint.clone() },
+        endpoint_ready: plan.endpoint_ready || (is_new && plan.shared_endpoint.is_some()),
+        shared_endpoint: plan.shared_endpoint.clone(),
+        servers: plan.servers.clone(),
+        joins: plan.joins.clone(),
+        peers: plan.peers.clone(),
+        inheritance: leader.and_then(|view| view.inheritance.clone()),
+        ca_cert: leader.and_then(|view| view.ca_cert.clone()),
+    }
 }

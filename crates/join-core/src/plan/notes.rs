@@ -9,6 +9,7 @@ use super::{Request, Surveyed, ownership};
 use crate::distro::Role;
 use crate::endpoint::BindAddress;
 use crate::kubeadm::component::Component;
+use crate::kubeadm::network;
 use crate::membership::{NodeInfo, State};
 use crate::values::{Version, listed};
 use crate::{Note, Reason};
@@ -35,12 +36,10 @@ pub(super) fn about(
             ))
             .with_hint("Check the name, or take it out if that member is gone already.")
     });
-    let pod_network =
-        cluster.leaders_view().and_then(|view| view.pod_network_conflict.as_ref()).map(|conflict| {
-            Reason::PodNetwork
-                .because(conflict)
-                .with_hint("Set `Network` in the manifest's net-conf.json to the pods' network.")
-        });
+    let pod_network = cluster
+        .leaders_view()
+        .and_then(|view| view.pod_network_conflict.as_deref())
+        .map(network::conflict_note);
     let general =
         strangers.chain(cluster.etcd.spared()).chain(stray_nodes(request, cluster)).chain(pod_network);
     notes.extend(general.map(|note| note.on(&[])));

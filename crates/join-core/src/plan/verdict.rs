@@ -8,9 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Note;
 use crate::distro::Role;
 use crate::membership::State;
-use crate::values::listed;
-
-const NAMES_SHOWN: usize = 6;
+use crate::values::first_few;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -24,6 +22,21 @@ pub enum Action {
     Keep,
     Skip,
     Refuse,
+}
+
+impl Action {
+    pub fn founds(self) -> bool {
+        matches!(self, Self::Init | Self::ResumeInit | Self::Reinit)
+    }
+
+    /// Whether the host has yet to become a complete member.
+    pub fn is_new(self) -> bool {
+        !matches!(self, Self::Keep | Self::Skip | Self::Refuse)
+    }
+
+    pub fn resumes(self) -> bool {
+        matches!(self, Self::ResumeInit | Self::ResumeJoin)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -50,7 +63,7 @@ pub struct Verdict {
 }
 
 /// A host as others dial it.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Peer {
     pub name: String,
     pub address: IpAddr,
@@ -75,8 +88,7 @@ impl Notice {
     pub fn sentence(&self) -> String {
         let hosts = match self.hosts.as_slice() {
             [] => String::new(),
-            few if few.len() <= NAMES_SHOWN => format!("{}: ", listed(few)),
-            many => format!("{} and {} more: ", listed(&many[..NAMES_SHOWN]), many.len() - NAMES_SHOWN),
+            hosts => format!("{}: ", first_few(hosts)),
         };
         format!("{hosts}{}", self.note)
     }

@@ -11,12 +11,10 @@ use crate::discovery::{self, Candidate, Source};
 use crate::distro::{Profile, Role};
 use crate::inventory::{Inventory, InventoryHost};
 use crate::kubeadm::configuration::founding_endpoint;
+use crate::plan::schedule::Stage;
 use crate::plan::{Action, Notice, twins};
-use crate::values::listed;
+use crate::values::{first_few, listed};
 use crate::{Endpoint, Fault, Note, Reason, Result};
-
-const FOUNDING: [Action; 3] = [Action::Init, Action::Reinit, Action::ResumeInit];
-const JOINING: [Action; 3] = [Action::Join, Action::Rejoin, Action::ResumeJoin];
 
 /// One host, with the results of the tasks that ran for it.
 pub struct Subject {
@@ -57,6 +55,8 @@ pub struct Report {
     pub endpoint: Option<Endpoint>,
     /// The rows of the table, in the inventory's order.
     pub hosts: Vec<Row>,
+    /// The stages of a run, as `kube_cluster_plan` gives them.
+    pub stages: Vec<Stage>,
     /// The findings, gravest first. One that several hosts share is listed once.
     pub findings: Vec<Entry>,
 }
@@ -107,7 +107,7 @@ impl Report {
         for (flaw, names) in layout::flaws(subjects, &inventory) {
             let is_left_out = |name: &&str| {
                 plan.is_none_or(|plan| {
-                    plan.hosts.get(*name).is_some_and(|planned| planned.is(&[Action::Skip]))
+                    plan.hosts.get(*name).is_some_and(|planned| planned.action == Action::Skip)
                 })
             };
             if flaw.reason == Reason::NoAddress && names.iter().all(is_left_out) {
@@ -132,7 +132,8 @@ impl Report {
             founder: inventory.ordered_control_planes()?[0].name.as_deref(),
             control_planes: &inventory.control_planes,
             layout_is_flawed,
-            is_new_cluster: plan.is_some_and(|plan| plan.hosts.values().any(|planned| planned.is(&FOUNDING))),
+            is_new_cluster: plan
+                .is_some_and(|plan| plan.hosts.values().any(|planned| planned.action.founds())),
             is_offline: plan.is_none(),
             profile,
             prefer,
@@ -165,7 +166,17 @@ impl Report {
             Some(plan) if !review.is_new_cluster => plan.endpoint.clone(),
             _ => founding_endpoint(&inventory).ok(),
         };
-        Ok(Self { ok, offline: plan.is_none(), summary, kubernetes_version, endpoint, hosts, findings })
+        let stages = plan.map(|plan| plan.stages.clone()).unwrap_or_default();
+        Ok(Self {
+            ok,
+            offline: plan.is_none(),
+            summary,
+            kubernetes_version,
+            endpoint,
+            hosts,
+            stages,
+            findings,
+        })
     }
 
     /// The table, the findings and the verdict.
@@ -176,6 +187,13 @@ impl Report {
         let mut lines =
             if heading.is_empty() { Vec::new() } else { vec![format!("Cluster: {heading}"), String::new()] };
         lines.extend(table::render(&self.hosts, &self.findings, self.offline));
+        if !self.stages.is_empty() {
+            lines.extend([String::new(), "A run has these stages:".to_owned()]);
+            let line = |(stage, number): (&Stage, u32)| {
+                format!("{number}. {}: {}", stage.title, first_few(&stage.hosts))
+            };
+            lines.extend(self.stages.iter().zip(1..).map(line));
+        }
         lines.extend([String::new(), self.summary.clone()]);
         lines
     }
@@ -194,12 +212,12 @@ struct Review<'a> {
 
 impl Review<'_> {
     fn host(&self, subject: &Subject, planned: Option<&Planned>) -> (Row, Vec<(Severity, Note)>) {
-        let founds = planned.map_or(self.founder == Some(subject.name()), |planned| planned.is(&FOUNDING));
+        let founds = planned.map_or(self.founder == Some(subject.name()), |planned| planned.action.founds());
         let mut notes = Vec::new();
         let (address, why) = match planned {
             _ if founds => (None, "it founds the cluster".to_owned()),
-            Some(planned) if planned.is(&[Action::Skip]) => (None, planned.note.msg.clone()),
-            Some(planned) if planned.is(&[Action::Refuse]) => {
+            Some(planned) if planned.action == Action::Skip => (None, planned.note.msg.clone()),
+            Some(planned) if planned.action == Action::Refuse => {
                 notes.push((Severity::Error, planned.note.clone()));
                 (None, format!("see {} below", planned.note.reason))
             }
@@ -217,10 +235,10 @@ impl Review<'_> {
         }
         match planned {
             // A member has no join ahead of it that could fail.
-            Some(planned) if planned.is(&[Action::Keep]) => {
+            Some(planned) if planned.action == Action::Keep => {
                 notes.iter_mut().for_each(|(severity, _)| *severity = Severity::Warning.max(*severity));
             }
-            Some(planned) if self.is_new_cluster && planned.is(&JOINING) => {
+            Some(planned) if self.is_new_cluster && planned.action.is_new() && !founds => {
                 let note = Reason::NotChecked.because("the join was not tried, since no cluster runs yet");
                 notes.push((Severity::Info, note.with_hint("A run checks it just before the join.")));
             }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Severity, Topic};
+use crate::plan::schedule::Stage;
 use crate::plan::{Action, Notice};
 use crate::selection::CandidateReport;
 use crate::{Endpoint, Note, Reason};
@@ -21,6 +22,8 @@ pub struct PlanResult {
     pub(super) notes: Vec<Notice>,
     pub(super) kubernetes_version: Option<String>,
     pub(super) endpoint: Option<Endpoint>,
+    #[serde(default)]
+    pub(super) stages: Vec<Stage>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -36,12 +39,6 @@ impl PlanResult {
     pub(super) fn warnings(&self) -> impl Iterator<Item = &Note> {
         let is_news = |trouble: &&Note| self.hosts.values().all(|planned| planned.note != **trouble);
         self.etcd_troubles.iter().filter(is_news)
-    }
-}
-
-impl Planned {
-    pub fn is(&self, actions: &[Action]) -> bool {
-        actions.contains(&self.action)
     }
 }
 

@@ -62,14 +62,23 @@ pub struct Facts {
     pub plugins: BTreeMap<String, BTreeSet<String>>,
 }
 
+/// `/etc/fstab` with the lines commented out that turn swap on.
+pub fn without_swap(fstab: &str) -> String {
+    fstab.split_inclusive('\n').flat_map(|line| [if turns_swap_on(line) { "# " } else { "" }, line]).collect()
+}
+
+fn turns_swap_on(line: &str) -> bool {
+    match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [device, _, "swap", ref rest @ ..] => {
+            !device.starts_with('#') && !rest.first().is_some_and(|options| options.contains("noauto"))
+        }
+        _ => false,
+    }
+}
+
 impl Facts {
     pub(super) fn has_swap_in_fstab(&self) -> bool {
-        self.fstab.lines().any(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [device, _, "swap", ref rest @ ..] => {
-                !device.starts_with('#') && !rest.first().is_some_and(|options| options.contains("noauto"))
-            }
-            _ => false,
-        })
+        self.fstab.lines().any(turns_swap_on)
     }
 
     pub(super) fn is_on(&self, setting: &str) -> bool {

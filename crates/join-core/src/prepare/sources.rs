@@ -1,5 +1,9 @@
 //! Upstream's files, and where a host gets each with its checksum.
 
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
 use super::environment::Site;
 use super::{Download, Planner, Release};
 use crate::{Fault, Result};
@@ -83,11 +87,10 @@ impl Planner<'_> {
     }
 
     pub(super) fn download(&mut self, artifact: Artifact) -> Result<()> {
-        let given = self.given_checksum(&artifact.name)?;
+        let given = given_checksum(&artifact.name, &self.request.checksums)?;
         let download = match &self.request.binaries_dir {
             Some(folder) => {
-                let checksum =
-                    self.checksum_in_folder(&artifact, given).map_err(|it| it.about(folder.display()))?;
+                let checksum = self.checksum_in_folder(&artifact).map_err(|it| it.about(folder.display()))?;
                 Download { checksum, ..Download::default() }
             }
             None => {
@@ -106,17 +109,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn given_checksum(&self, name: &str) -> Result<Option<String>> {
-        let Some(value) = self.request.checksums.get(name) else { return Ok(None) };
-        let text = value.as_str().unwrap_or_default().trim().to_ascii_lowercase();
-        checksum(text.trim_start_matches("sha256:")).map(Some).ok_or_else(|| {
-            Fault::invalid_argument(format!(
-                "option `checksums`: that of {name} is not 64 hexadecimal digits"
-            ))
-        })
-    }
-
-    fn checksum_in_folder(&self, artifact: &Artifact, given: Option<String>) -> Result<String> {
+    fn checksum_in_folder(&self, artifact: &Artifact) -> Result<String> {
         let Artifact { name, checksum_file, title, .. } = artifact;
         if !self.is_offered(artifact) {
             let (base, _) = artifact.site.address(self.request);
@@ -127,14 +120,30 @@ impl Planner<'_> {
                 )));
         }
         let files = [checksum_file.clone(), format!("{name}.sha256")];
-        let listed = || {
-            files.iter().find_map(|file| checksum_of(name, self.request.binaries_dir_checksums.get(file)?))
-        };
-        given.or_else(listed).ok_or_else(|| {
-            Fault::invalid_argument(format!("there is no SHA-256 checksum for {name}"))
-                .with_hint(format!("Put it in {checksum_file} beside it, or in kubejoin_binary_checksums."))
-        })
+        checksum_for(name, &files, &self.request.checksums, &self.request.binaries_dir_checksums)
     }
+}
+
+/// That of a file from the controller: the one that is `given`, or else the one in the first of its checksum `files`.
+pub fn checksum_for(
+    name: &str,
+    files: &[String],
+    given: &Map<String, Value>,
+    texts: &BTreeMap<String, String>,
+) -> Result<String> {
+    let listed = || files.iter().find_map(|file| checksum_of(name, texts.get(file)?));
+    given_checksum(name, given)?.or_else(listed).ok_or_else(|| {
+        Fault::invalid_argument(format!("there is no SHA-256 checksum for {name}"))
+            .with_hint(format!("Put it in {} beside it, or in kubejoin_binary_checksums.", files[0]))
+    })
+}
+
+fn given_checksum(name: &str, given: &Map<String, Value>) -> Result<Option<String>> {
+    let Some(value) = given.get(name) else { return Ok(None) };
+    let text = value.as_str().unwrap_or_default().trim().to_ascii_lowercase();
+    checksum(text.trim_start_matches("sha256:")).map(Some).ok_or_else(|| {
+        Fault::invalid_argument(format!("option `checksums`: that of {name} is not 64 hexadecimal digits"))
+    })
 }
 
 fn release_folder(project: &str, release: &Release) -> String {

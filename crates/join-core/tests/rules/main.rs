@@ -7,6 +7,7 @@ mod endpoint;
 mod etcd;
 mod kubeadm;
 mod kubeconfig;
+mod logs;
 mod plan;
 mod ports;
 mod preflight;

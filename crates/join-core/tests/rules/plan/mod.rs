@@ -4,15 +4,18 @@ mod distributions;
 mod etcd;
 mod founding;
 mod joining;
+mod model;
 mod notes;
 mod ownership;
 mod properties;
 mod resetting;
+mod stages;
 
 use std::num::NonZeroUsize;
 
 use join_core::Result;
 use join_core::distro::{Distribution, Role};
+use join_core::plan::schedule::Intent;
 use join_core::plan::{Plan, Request, Surveyed, plan};
 use serde_json::{Value, json};
 
@@ -36,6 +39,7 @@ struct Run {
     version: Option<&'static str>,
     /// For some hosts, the `node_name`, `version` and worker's `addresses` that are theirs alone.
     own: Value,
+    intent: Intent,
 }
 
 fn run(hosts: impl Into<Vec<(&'static str, Value)>>) -> Run {
@@ -51,6 +55,7 @@ fn run(hosts: impl Into<Vec<(&'static str, Value)>>) -> Run {
         remove: vec![],
         version: Some("1.34.3"),
         own: json!({}),
+        intent: Intent::default(),
     }
 }
 
@@ -95,6 +100,7 @@ impl Run {
             rejoin: &owned(&self.rejoin),
             remove_etcd_members: &owned(&self.remove),
             batch_size: NonZeroUsize::new(2).unwrap(),
+            intent: Some(self.intent),
         })
     }
 

@@ -1,0 +1,45 @@
+//! Installs the network plugin, waits for the new Nodes, and hands the kubeconfig over.
+
+use crate::Reason;
+use crate::plan::schedule::{Builder, RunMode};
+use crate::plan::step::{Op, Step};
+
+pub(super) fn hand_over(run: &mut Builder<'_>) {
+    let is_cluster = run.intent.mode == RunMode::Cluster;
+    let applies =
+        is_cluster && run.intent.network_manifest && run.is_kubeadm() && run.request.includes(run.leader);
+    let mut apply =
+        applies.then(|| Step::new("Apply the network plugin's manifest", Reason::Member, Op::ApplyNetwork));
+    let new_hosts = run.new_hosts();
+    // In one stage, the hosts that wait could take all of Ansible's forks from the one that they wait for.
+    if !new_hosts.is_empty() {
+        let work = run.for_cluster(apply.take());
+        run.gate(
+            "Install the network plugin",
+            work,
+            "Not waited for, because {} failed to install the network plugin.",
+        );
+    }
+
+    // k0s, k3s and RKE2 bring their own plugin, unless the operator has turned that off.
+    let has_network = run.intent.network_manifest
+        || (!run.schedule.cluster.is_new
+            && run.leader.info.as_ref().is_some_and(|info| info.ready == Some(true)));
+    let wait = Op::AwaitReady { allow_missing_network: !(run.is_kubeadm() && has_network) };
+    let mut work: Vec<_> = (new_hosts.into_iter())
+        .map(|(host, verdict)| {
+            (host, vec![Step::new("Wait until its Node is Ready", verdict.note.reason, wait.clone())])
+        })
+        .collect();
+    let save = (is_cluster && run.intent.kubeconfig).then(|| Step {
+        saves_to: Some("kubejoin_kubeconfig"),
+        ..Step::new("Save the administrator's kubeconfig", Reason::Member, Op::SaveKubeconfig)
+    });
+    for (owner, steps) in run.for_cluster(apply.into_iter().chain(save)) {
+        match work.iter_mut().find(|(host, _)| host.name == owner.name) {
+            Some((_, own)) => own.extend(steps),
+            None => work.push((owner, steps)),
+        }
+    }
+    run.stage("Finish", work);
+}

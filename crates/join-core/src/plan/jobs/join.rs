@@ -1,0 +1,92 @@
+//! Joins hosts to a running cluster.
+
+use super::mend;
+use crate::distro::{Family, Role};
+use crate::plan::schedule::Builder;
+use crate::plan::step::{Op, Step};
+use crate::plan::{Action, Verdict};
+use crate::selection::Mode;
+
+pub(super) fn prepare(run: &mut Builder<'_>) {
+    let joiners = run.new_hosts().into_iter().filter(|(_, verdict)| !verdict.action.founds());
+    let work = joiners.map(|(host, verdict)| (host, vec![preparation(verdict)]));
+    run.stage("Prepare the joining hosts", work.collect());
+}
+
+pub(super) fn hosts(run: &mut Builder<'_>) {
+    let joiners = run.new_hosts().into_iter().filter(|(_, verdict)| !verdict.action.founds());
+    let work = joiners.map(|(host, verdict)| (host, steps(run, verdict))).collect();
+    run.rolling("Join", work, "Not joined, because {} failed and etcd is not grown after a failure.", false);
+}
+
+fn steps(run: &Builder<'_>, verdict: &Verdict) -> Vec<Step> {
+    let step = |title, op| Step::new(title, verdict.note.reason, op);
+    let (leader, family) = (run.leader.name.as_str(), run.request.profile.family);
+    let is_control_plane = verdict.role == Role::ControlPlane;
+    let resumes = verdict.action == Action::ResumeJoin;
+    // The path is tried before a reset, which would be for nothing if the join then failed.
+    let mut steps = vec![
+        step("Obtain the credentials", Op::Grant).on(leader),
+        step("Find a control plane that is up, and try the way to it", Op::FindServer),
+    ];
+    steps.extend(reset(run, verdict));
+    if !resumes {
+        steps.push(step("Wait until no Ready Node has its name", Op::AwaitName).on(leader));
+        if is_control_plane {
+            steps.push(step("Wait until every etcd member is healthy", Op::GuardEtcd).on(leader));
+        }
+    }
+    steps.push(step("Write the configuration and run the preflight checks", Op::Begin));
+    match family {
+        Family::Kubeadm if resumes && is_control_plane => {
+            steps.push(step("Label and taint its Node", Op::SetUp))
+        }
+        Family::Kubeadm if resumes => {}
+        _ => steps.push(step("Join the cluster", Op::Start)),
+    }
+    steps.extend(is_control_plane.then(|| await_control_plane(verdict)));
+    steps.push(confirmation(verdict));
+    if family == Family::Kubeadm {
+        steps.push(step("Remove the credentials from the host", Op::Forget).always());
+    }
+    // The tokens of k3s and RKE2 last.
+    if family != Family::Supervised {
+        steps.push(step("Revoke the credentials", Op::Revoke).on(leader).always());
+    }
+    // A join through one control plane leaves the kubelet on it.
+    if family == Family::Kubeadm || !is_control_plane {
+        steps.push(mend::repointing(verdict.note.reason, Mode::IfUnreachable));
+    }
+    steps
+}
+
+pub(super) fn preparation(verdict: &Verdict) -> Step {
+    Step::new("Install what a node needs", verdict.note.reason, Op::Prepare)
+}
+
+/// None without the operator's consent, which these two actions stand for.
+pub(super) fn reset(run: &Builder<'_>, verdict: &Verdict) -> Vec<Step> {
+    if !matches!(verdict.action, Action::Reinit | Action::Rejoin) {
+        return Vec::new();
+    }
+    let step = |title, op| Step::new(title, verdict.note.reason, op);
+    // A vote that stays behind with no data can cost the quorum.
+    let leave =
+        |id| step("Remove its old etcd member", Op::RemoveMember { id, own: true }).on(&run.leader.name);
+    let mut steps = Vec::from_iter(verdict.etcd_member.clone().map(leave));
+    let skips = verdict.reset_skips.unwrap_or_default().iter().map(ToString::to_string).collect();
+    steps.push(step("Reset the host, as kubejoin_rejoin allows", Op::Reset { skips }));
+    // A host keeps its programs for as long as it has a kubelet.conf.
+    steps.extend(run.is_kubeadm().then(|| preparation(verdict)));
+    steps
+}
+
+/// kubeadm can exit 0 while all the components crash.
+pub(super) fn await_control_plane(verdict: &Verdict) -> Step {
+    let op = Op::AwaitControlPlane { successes: 1 };
+    Step::new("Wait until its control plane components are ready", verdict.note.reason, op)
+}
+
+pub(super) fn confirmation(verdict: &Verdict) -> Step {
+    Step::new("Wait until its Node is registered", verdict.note.reason, Op::Confirm)
+}

@@ -1,0 +1,147 @@
+//! What a host is told to do. The plan makes these, and the module `kube_step` carries them out.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::num::NonZeroUsize;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Action, JoinAddresses, Peer};
+use crate::distro::{Distribution, Role};
+use crate::kubeadm::inheritance::Inheritance;
+use crate::selection::Mode;
+use crate::{Endpoint, Reason};
+
+/// It is printed, so it holds no settings and no secret.
+#[derive(Clone, Debug, Serialize)]
+pub struct Step {
+    pub title: String,
+    pub reason: Reason,
+    /// Where it runs, if not on the host that it is for.
+    pub host: Option<String>,
+    /// Whether it also runs after a failure of the host that it is for.
+    pub always: bool,
+    /// The variable that names the file on the controller in which its result is saved.
+    pub saves_to: Option<&'static str>,
+    pub op: Op,
+}
+
+impl Step {
+    pub(super) fn new(title: impl Into<String>, reason: Reason, op: Op) -> Self {
+        Self { title: title.into(), reason, host: None, always: false, saves_to: None, op }
+    }
+
+    pub(super) fn on(self, host: &str) -> Self {
+        Self { host: Some(host.to_owned()), ..self }
+    }
+
+    pub(super) fn always(self) -> Self {
+        Self { always: true, ..self }
+    }
+}
+
+/// Each can be run again. A mark and the work that it stands for are one operation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "name", rename_all = "snake_case")]
+pub enum Op {
+    /// Looks for what would stop a new host, and changes nothing.
+    Check,
+    /// From a control plane, tries the ports of a new host.
+    CheckPorts {
+        peer: Peer,
+    },
+    /// Walks the path of a join with no token, for a report.
+    ProbeJoin,
+    /// From a control plane, asks whether the Node name is free, for a report.
+    ProbeName,
+    /// Installs what kubeadm needs. It is all that the role `prepare` does.
+    Install,
+    Prepare,
+    /// `own` marks the member of the host that is about to be reset, which may still be alive.
+    RemoveMember {
+        id: String,
+        own: bool,
+    },
+    RecordEndpoint {
+        mode: Mode,
+    },
+    Grant,
+    FindServer,
+    Reset {
+        skips: Vec<String>,
+    },
+    AwaitName,
+    /// The plan ages, so etcd is asked again before it is grown.
+    GuardEtcd,
+    /// Writes the configuration, and marks the host as unfinished.
+    Begin,
+    Start,
+    AwaitControlPlane {
+        successes: u32,
+    },
+    AwaitEndpoint,
+    /// What kubeadm does in the cluster once a control plane runs.
+    SetUp,
+    /// Removes the mark once the cluster has the Node.
+    Confirm,
+    Forget,
+    Revoke,
+    Repoint {
+        mode: Mode,
+    },
+    Rebind,
+    AwaitReady {
+        allow_missing_network: bool,
+    },
+    RestartKubeProxy {
+        mode: Mode,
+        batch_size: NonZeroUsize,
+        batches: usize,
+    },
+    ApplyNetwork,
+    SaveKubeconfig,
+}
+
+/// What the steps for one host know of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NodeBrief {
+    pub role: Role,
+    pub action: Action,
+    /// The name in a member's certificate.
+    pub member_name: Option<String>,
+    pub kubernetes_version: Option<String>,
+    /// The data folder that the survey looked at.
+    pub data_dir: Option<String>,
+    pub other_control_planes: Vec<IpAddr>,
+}
+
+/// What all steps know of the cluster.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ClusterBrief {
+    pub distribution: Distribution,
+    /// Whether this run founds it.
+    pub is_new: bool,
+    pub endpoint: Option<Endpoint>,
+    pub endpoint_ready: bool,
+    pub shared_endpoint: Option<Endpoint>,
+    pub servers: Vec<Endpoint>,
+    pub joins: BTreeMap<String, JoinAddresses>,
+    pub peers: Vec<Peer>,
+    pub inheritance: Option<Inheritance>,
+    pub ca_cert: Option<String>,
+}
+
+impl ClusterBrief {
+    pub fn join_addresses(&self, role: Role) -> &JoinAddresses {
+        &self.joins[&role.to_string()]
+    }
+
+    /// The endpoint that members' kubeconfigs belong on, and the control planes that stand in for it.
+    pub fn members_servers(&self) -> (Option<&Endpoint>, &[Endpoint]) {
+        let for_workers = self.join_addresses(Role::Worker);
+        match self.distribution {
+            Distribution::Kubeadm => (self.endpoint.as_ref(), &self.servers),
+            _ => (for_workers.endpoint.as_ref(), &for_workers.servers),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Runs the host's own programs, and reads their logs.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use join_core::{Fault, Reason, Result, logs};
+
+use crate::files;
+
+const POD_LOGS: &str = "/var/log/pods";
+const STATIC_PODS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+const OUTPUT_LINES: usize = 12;
+const LOG_LINES: usize = 3;
+
+/// Returns what it printed.
+pub fn run(words: &[impl AsRef<OsStr>]) -> Result<String> {
+    run_with_input(words, "")
+}
+
+/// A fault holds the end of what it complained of, which the caller must redact.
+pub fn run_with_input(words: &[impl AsRef<OsStr>], input: &str) -> Result<String> {
+    let name =
+        words.iter().map(|word| word.as_ref().to_string_lossy()).take_while(|word| !word.starts_with('-'));
+    let name = name.take(4).collect::<Vec<_>>().join(" ");
+    let failed = |why: String| {
+        Fault::new(Reason::HostError, format!("`{name}` failed: {why}"))
+            .with_hint("Remove the cause that it names, and run again.")
+    };
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).env("LC_ALL", "C");
+    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let ended = child.and_then(|mut child| {
+        // A program that ends before it has read its input tells why itself.
+        let _ = child.stdin.take().map(|mut pipe| pipe.write_all(input.as_bytes()));
+        child.wait_with_output()
+    });
+    let ended = ended.map_err(|error| failed(error.to_string()))?;
+    if ended.status.success() {
+        return Ok(String::from_utf8_lossy(&ended.stdout).into_owned());
+    }
+    let complaint = logs::tail(&String::from_utf8_lossy(&ended.stderr), OUTPUT_LINES).join(" | ");
+    Err(failed(if complaint.is_empty() { ended.status.to_string() } else { complaint }))
+}
+
+pub fn find(name: &str) -> Option<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
+}
+
+/// The last errors of a systemd unit and of the control plane's static pods, each with its source.
+pub fn logged_errors(unit: &str) -> Vec<String> {
+    let journal =
+        run(&["journalctl", "--unit", unit, "--since=-10min", "--lines=300", "--output=cat", "--quiet"]);
+    let pods = STATIC_PODS.into_iter().filter_map(|name| {
+        let log = newest_log(name)?;
+        Some((name, run(&[OsStr::new("tail"), OsStr::new("--lines=300"), log.as_os_str()]).ok()?))
+    });
+    let sources = journal.ok().map(|log| (unit, log)).into_iter().chain(pods);
+    let lines = |(source, log): (&str, String)| {
+        logs::errors(&log, LOG_LINES).into_iter().map(|line| format!("{source}: {line}")).collect::<Vec<_>>()
+    };
+    sources.flat_map(lines).collect()
+}
+
+fn newest_log(container: &str) -> Option<PathBuf> {
+    let pods = files::list(Path::new(POD_LOGS)).ok()?;
+    let logs = pods.iter().flat_map(|pod| files::list(&pod.join(container)).unwrap_or_default());
+    logs.max_by_key(|log| log.metadata().and_then(|metadata| metadata.modified()).ok())
+}

@@ -1,0 +1,50 @@
+//! The addresses in a node's own files, which a plan holds against the cluster's.
+
+use std::path::Path;
+
+use join_core::distro::Family;
+use join_core::health::Check;
+use join_core::kubeadm::component::Component;
+use join_core::kubeadm::{bind, layout};
+use join_core::membership::{NamedServer, NodeInfo};
+use join_core::selection::PATIENCE;
+use join_host::kubeconfig::KubeconfigFile;
+use join_host::node::NodeFiles;
+use join_host::{files, race, system};
+
+use super::Survey;
+use crate::k3s_server_address;
+
+impl Survey<'_> {
+    pub(super) fn named_servers(&self, files: &NodeFiles) -> Vec<NamedServer> {
+        let deadline = self.deadline.within(PATIENCE);
+        if self.node.profile.family == Family::Supervised && !files.is_control_plane {
+            return Vec::from_iter(k3s_server_address::named_server(self.node, deadline));
+        }
+        let named = |path: &Path| {
+            let kubeconfig = KubeconfigFile::read(path).ok()?;
+            let server = kubeconfig.config.server.clone();
+            let client = kubeconfig.client_with(kubeconfig.credential().unwrap_or_default()).ok()?;
+            let works = match client.probe(&server, Check::READY_OR_GUARDED, deadline) {
+                Ok(_) => Some(true),
+                Err(fault) => kubeconfig.config.expect_fair_verdict(&fault).ok().map(|()| false),
+            };
+            let local = server.host.ip().is_some_and(system::is_local);
+            Some(NamedServer { path: path.display().to_string(), server, local, works })
+        };
+        race::each(&files.kubeconfigs, |path| named(path)).into_iter().flatten().collect()
+    }
+
+    pub(super) fn with_manifests(&self, info: NodeInfo) -> NodeInfo {
+        let manifest =
+            |of: Component| files::read(&self.node.path(layout::MANIFESTS).join(of.manifest_file())).ok();
+        let is_inherited = |of| bind::is_inherited(of, &manifest(of)?, system::is_local).ok();
+        let advertised =
+            manifest(Component::ApiServer).and_then(|source| bind::advertising(&source)?.1.parse().ok());
+        NodeInfo {
+            inherits_bind_address: Component::ALL.into_iter().any(|of| is_inherited(of) == Some(true)),
+            advertised_elsewhere: advertised.filter(|address| !system::is_local(*address)),
+            ..info
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The steps on a host of k0s, k3s or RKE2, each of which embeds all of Kubernetes in one service.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use join_core::distro::{Distribution, Family};
+use join_core::kubeadm::layout;
+use join_core::membership::State;
+use join_core::plan::Action;
+use join_core::{Fault, Reason};
+use join_host::{Deadline, files, poll, programs};
+use serde_json::{Value, json};
+
+use super::run::{Run, items, merged};
+use super::{install, probe};
+use crate::join_config::{self, JoinConfig};
+use crate::join_preflight::JoinPreflight;
+use crate::join_token_rewrite::JoinTokenRewrite;
+use crate::kube_node_info::KubeNodeInfo;
+use crate::wait_apiserver::WaitApiserver;
+
+/// A new control plane takes joins a moment after its API server is ready.
+const SETTLING_TIME: Duration = Duration::from_secs(15);
+/// The host's identity and its copy of the cluster's data. Images, manifests, volumes and etcd's snapshots stay.
+const RESET_SUPERVISED: &str = "cd \"$0\" && rm -rf agent/*.crt agent/*.key agent/*.kubeconfig \
+    agent/etc/*-load-balancer.json agent/pod-manifests server/cred server/tls server/token server/*-token \
+    server/db/etcd server/db/state.db* kubejoin";
+
+pub fn check(run: &mut Run<'_>) -> anyhow::Result<()> {
+    let node = configure(run, json!({"operation": "check"}))?;
+    run.host.memory.lacks_kubelet = !node.runs_kubelet;
+    // The survey looked where the host's unit and configuration point.
+    if matches!(run.node.action, Action::Init | Action::Join)
+        && run.node.data_dir.as_ref() != Some(&node.data_dir)
+    {
+        let distribution = run.cluster.distribution;
+        let options =
+            json!({"distribution": distribution, "data_dir": node.data_dir, "timeout": run.probe_timeout()});
+        let found = run.call::<KubeNodeInfo>(options)?;
+        if found.state != State::Absent {
+            Err(Fault::new(Reason::Partial, format!("{} is not blank: {}", node.data_dir, found.msg))
+                .with_hint("Name another folder in kubejoin_data_dir, or empty this one."))?;
+        }
+    }
+    if copies_program(run) { Ok(()) } else { program(run).map(drop) }
+}
+
+pub fn prepare(run: &mut Run<'_>) -> anyhow::Result<()> {
+    let name = run.cluster.distribution.profile().name;
+    if copies_program(run) { install::program(&mut run.host, name) } else { Ok(()) }
+}
+
+pub fn find_server(run: &mut Run<'_>) -> anyhow::Result<()> {
+    // In check mode k0s has made no token.
+    let Some(token) = &run.host.secrets.token else { return Ok(()) };
+    let addresses = run.cluster.join_addresses(run.node.role);
+    let options = json!({
+        "distribution": run.cluster.distribution,
+        "role": run.node.role,
+        "token": token,
+        "server": addresses.candidates.first().filter(|_| run.cluster.distribution != Distribution::K0s),
+        "servers": addresses.servers,
+        "timeout": run.probe_timeout(),
+    });
+    let patience = Deadline::after(if run.cluster.is_new { SETTLING_TIME } else { Duration::ZERO });
+    let route = poll::until(patience, || run.call::<JoinTokenRewrite>(options.clone()))?;
+    run.host.secrets.token = Some(route.token);
+    run.host.output.secrets = Some(json!(run.host.secrets));
+    (run.host.memory.server, run.host.memory.route) = (Some(route.server.clone()), Some(route.server));
+    probe::with_token(run, json!({})).map_or(Ok(()), |options| run.call::<JoinPreflight>(options).map(drop))
+}
+
+pub fn reset(run: &mut Run<'_>) -> anyhow::Result<()> {
+    let (node, program) = (run.installation()?, program(run)?);
+    let data_dir = node.data_dir.to_string_lossy();
+    if let Some(unit) = &node.service.name {
+        run.host.command(&["systemctl", "disable", "--now", unit])?;
+    }
+    if node.profile.family == Family::K0s {
+        run.host.command(&[&program, "reset", &format!("--data-dir={data_dir}")])?;
+    } else {
+        // Pods outlive the service. The installer leaves this script to stop them.
+        let kill_all = format!("{program}-killall.sh");
+        if Path::new(&kill_all).exists() {
+            run.host.command(&[&kill_all])?;
+        }
+        run.host.command(&["sh", "-c", RESET_SUPERVISED, &data_dir])?;
+    }
+    run.host.did("reset");
+    Ok(())
+}
+
+pub fn begin(run: &mut Run<'_>) -> anyhow::Result<()> {
+    let (secrets, operation) = (&run.host.secrets, if run.node.action.founds() { "init" } else { "join" });
+    let options = json!({
+        "operation": operation,
+        "server": run.host.memory.server,
+        "token": secrets.token,
+        "agent_token": secrets.agent_token,
+        "settings": secrets.settings,
+    });
+    let node = configure(run, options)?;
+    let data_dir = PathBuf::from(&node.data_dir);
+    (run.host.memory.service, run.host.memory.data_dir) =
+        (Some(node.service.to_owned()), Some(data_dir.clone()));
+    if run.host.task.is_check_mode() {
+        return Ok(());
+    }
+    install_service(run, &node)?;
+    // An installer may have left the other role's unit enabled.
+    for rival in node.rival_services {
+        run.host.command(&["systemctl", "disable", rival])?;
+    }
+    run.host.mark(&data_dir.join(layout::UNFINISHED_MARK), &format!("{operation}\n"))
+}
+
+pub fn start(run: &mut Run<'_>) -> anyhow::Result<()> {
+    let (unit, node) = (run.unit(), run.installation()?);
+    run.host.command(&["systemctl", "daemon-reload"])?;
+    run.host.command(&["systemctl", "enable", &unit])?;
+    // k3s and RKE2 tell systemd only of success, so waiting for that could take for ever.
+    let verb = if run.node.action.resumes() { "start" } else { "restart" };
+    run.host.command(&["systemctl", verb, "--no-block", &unit])?;
+    let admin = run.is_control_plane().then(|| node.admin_kubeconfig());
+    let kubelet = (!run.host.memory.lacks_kubelet).then(|| node.path(node.profile.layout.kubelet_kubeconfig));
+    let deadline = run.wait_timeout().into();
+    for path in admin.into_iter().chain(kubelet) {
+        poll::until(deadline, || {
+            let is_written = files::read(&path).is_ok_and(|text| text.contains("server:"));
+            is_written.then_some(()).ok_or_else(|| {
+                Fault::new(Reason::Timeout, format!("{} was never written", path.display()))
+                    .with_hint(format!("See `journalctl -u {unit}` on this host."))
+            })
+        })?;
+    }
+    Ok(())
+}
+
+/// A ready API server has its vote in etcd.
+pub fn await_control_plane(run: &mut Run<'_>) -> anyhow::Result<()> {
+    let kubeconfig = run.installation()?.admin_kubeconfig();
+    run.call::<WaitApiserver>(json!({"kubeconfig": kubeconfig, "timeout": run.wait_timeout()}))?;
+    // Only then can k0s make tokens.
+    if run.cluster.distribution == Distribution::K0s && run.node.action.founds() {
+        let program = program(run)?;
+        poll::until(run.wait_timeout().into(), || programs::run(&[&program, "status"]))?;
+    }
+    Ok(())
+}
+
+fn install_service(run: &mut Run<'_>, node: &join_config::Output) -> anyhow::Result<()> {
+    let program = program(run)?;
+    let is_loaded = || {
+        programs::run(&["systemctl", "show", "--property=LoadState", node.service])
+            .map(|state| !state.contains("not-found"))
+    };
+    match run.cluster.distribution {
+        Distribution::K0s => run
+            .host
+            .command(&[&program].into_iter().chain(&node.arguments).map(String::as_str).collect::<Vec<_>>()),
+        Distribution::Rke2 if is_loaded()? => Ok(()),
+        // A unit that k3s's installer wrote is replaced, since its command line would outrank the configuration.
+        distribution => {
+            let unit = include_str!("k3s.service")
+                .replace("{description}", &format!("{} {}", distribution.profile().name, node.arguments[0]))
+                .replace("{command}", &format!("\"{program}\" {}", node.arguments.join(" ")));
+            install::write(
+                &mut run.host,
+                Path::new(&format!("/etc/systemd/system/{}.service", node.service)),
+                &unit,
+                false,
+                false,
+            )
+        }
+    }
+}
+
+fn configure(run: &mut Run<'_>, options: Value) -> anyhow::Result<join_config::Output> {
+    let passed_on = run.host.options(&[
+        ("node_name", "kube_override_hostname"),
+        ("node_ip", if run.host.settings.ipv4_stack == Some(false) { "ip6" } else { "ip" }),
+        ("data_dir", "kubejoin_data_dir"),
+        ("overrides", "kubejoin_distribution_config"),
+    ]);
+    let names =
+        [json!(run.cluster.servers), run.variable("supplementary_addresses_in_ssl_keys")].map(items).concat();
+    let planned = json!({
+        "distribution": run.cluster.distribution,
+        "role": run.node.role,
+        "schedulable": run.is_schedulable(),
+        "endpoint": run.cluster.shared_endpoint,
+        "cert_sans": names,
+    });
+    run.call::<JoinConfig>(merged([passed_on, planned, options]))
+}
+
+fn copies_program(run: &Run<'_>) -> bool {
+    run.host.settings.kubejoin_prepare && run.host.settings.binaries_dir.is_some()
+}
+
+fn program(run: &Run<'_>) -> anyhow::Result<String> {
+    let name = run.cluster.distribution.profile().name;
+    let found = programs::find(name).ok_or_else(|| {
+        Fault::new(Reason::MissingFile, format!("{name} is neither in bin_dir nor on the usual PATH")).with_hint(
+            "Install it without starting it, or set kubejoin_binaries_dir to a folder on the controller that holds it.",
+        )
+    })?;
+    Ok(found.display().to_string())
+}

@@ -1,0 +1,206 @@
+mod cluster;
+mod embedded;
+mod install;
+mod kubeadm;
+mod node;
+mod probe;
+mod run;
+
+use ansible_module::{Arguments, Doc, Failure, Module, NoFragment, Task};
+use join_core::plan::step::Op;
+use join_core::{Fault, FilePath, logs};
+use join_host::programs;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use self::run::{Host, Run};
+use crate::support::cli::explain;
+
+pub struct KubeStep;
+
+type Mapping = Map<String, Value>;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Options {
+    /// The place of a stage in the run's plan. With `step`, a playbook fills the other options from that plan.
+    #[serde(rename = "stage")]
+    _stage: Option<String>,
+    /// The place of a step among this host's steps in that stage.
+    #[serde(rename = "step")]
+    _step: Option<u32>,
+    /// The operation, with its `name`.
+    #[serde(default)]
+    op: Mapping,
+    /// What the plan knows of the host that the step is for.
+    #[serde(default)]
+    node: Mapping,
+    /// What it knows of the cluster.
+    #[serde(default)]
+    cluster: Mapping,
+    /// The roles' variables for that host.
+    #[serde(default)]
+    variables: Mapping,
+    /// The inventory options of `kubeadm_config`.
+    #[serde(default)]
+    inventory: Mapping,
+    /// The option `host` of `kubeadm_config`.
+    #[serde(default)]
+    host: Mapping,
+    /// The result `memory` of the host's previous step.
+    #[serde(default)]
+    memory: Mapping,
+    /// The same for `secrets`.
+    #[serde(default)]
+    secrets: Mapping,
+    /// The folder that holds the files which the previous call asked for in `wants`.
+    uploads: Option<FilePath>,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Output {
+    /// What the summary says has become of the host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    done: Option<String>,
+    /// What it says is left to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    left: Option<String>,
+    /// Further lines for the summary.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    told: Vec<String>,
+    /// The files from the controller that the step needs. It is called again once they are in `uploads`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    wants: Vec<String>,
+    /// Results for `kube_cluster_report`, by its options' names.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    report: Mapping,
+    /// What later steps need to know. A playbook keeps it and the next two out of the result.
+    memory: Value,
+    /// The credentials of a join.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    secrets: Option<Value>,
+    /// The content of a file to save on the controller.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+}
+
+impl Module for KubeStep {
+    const DOC: Doc = Doc {
+        name: "kube_step",
+        summary: "Carry out one step of a plan",
+        description: &[
+            "The roles call it for each step that `kube_cluster_plan` has planned. Its options belong to that plan and \
+             change with it, so call the other modules in a playbook of your own.",
+            "A failure to start or repair a node comes with `log`, the last errors of the kubelet and the control plane \
+             components. Tokens and the passwords in URLs are taken out.",
+        ],
+        examples: include_str!("../examples/kube_step.yml"),
+        writes: true,
+    };
+    type Options = Options;
+    type Fragment = NoFragment;
+    type Output = Output;
+
+    fn run(options: Options, _: NoFragment, task: &mut Task) -> anyhow::Result<Output> {
+        let op: Op = planned(options.op, "op")?;
+        let mut host = Host {
+            settings: Arguments::of(options.variables.clone().into())?.pick()?,
+            variables: options.variables.into(),
+            memory: planned(options.memory, "memory")?,
+            secrets: planned(options.secrets, "secrets")?,
+            uploads: options.uploads,
+            output: Output::default(),
+            task,
+        };
+        let (outcome, unit) = if op == Op::Install {
+            (install::for_kubeadm(&mut host, json!({})), None)
+        } else {
+            let (node, cluster) = (planned(options.node, "node")?, planned(options.cluster, "cluster")?);
+            let mut run = Run {
+                host,
+                node,
+                cluster,
+                inventory: options.inventory.into(),
+                addresses: options.host.into(),
+            };
+            let outcome = carry_out(&op, &mut run);
+            let unit = (outcome.is_err() && concerns_services(&op)).then(|| run.unit());
+            host = run.host;
+            (outcome, unit)
+        };
+        outcome.map_err(|error| failure(error, unit.as_deref(), &host.secrets.all()))?;
+        if host.output.secrets.is_some() || host.output.file.is_some() {
+            host.task.returns_secret();
+        }
+        Ok(Output { memory: json!(host.memory), ..host.output })
+    }
+}
+
+fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
+    if run.host.task.is_check_mode() && !run.can_preview(op) {
+        return run.pretend(op);
+    }
+    let is_kubeadm = run.is_kubeadm();
+    match op {
+        Op::Check if is_kubeadm => kubeadm::check(run),
+        Op::Check => embedded::check(run),
+        Op::CheckPorts { peer } => probe::ports(run, "control_plane", json!([peer])),
+        Op::ProbeJoin => probe::join(run),
+        Op::ProbeName => probe::name(run),
+        Op::Install | Op::Prepare if is_kubeadm => kubeadm::prepare(run),
+        Op::Install | Op::Prepare => embedded::prepare(run),
+        Op::RemoveMember { id, own } => cluster::remove_member(run, id, *own),
+        Op::RecordEndpoint { mode } => cluster::record_endpoint(run, *mode),
+        Op::Grant => cluster::grant(run),
+        Op::FindServer if is_kubeadm => kubeadm::find_server(run),
+        Op::FindServer => embedded::find_server(run),
+        Op::Reset { skips } if is_kubeadm => kubeadm::reset(run, skips),
+        Op::Reset { .. } => embedded::reset(run),
+        Op::AwaitName => cluster::await_name(run),
+        Op::GuardEtcd => cluster::guard_etcd(run),
+        Op::Begin if is_kubeadm => kubeadm::begin(run),
+        Op::Begin => embedded::begin(run),
+        Op::Start if is_kubeadm => kubeadm::start(run),
+        Op::Start => embedded::start(run),
+        Op::AwaitControlPlane { successes } if is_kubeadm => kubeadm::await_control_plane(run, *successes),
+        Op::AwaitControlPlane { .. } => embedded::await_control_plane(run),
+        Op::AwaitEndpoint => kubeadm::await_endpoint(run),
+        Op::SetUp => kubeadm::set_up(run),
+        Op::Confirm => node::confirm(run),
+        Op::Forget => kubeadm::forget(run),
+        Op::Revoke => cluster::revoke(run),
+        Op::Repoint { mode } => node::repoint(run, *mode),
+        Op::Rebind => kubeadm::rebind(run),
+        Op::AwaitReady { allow_missing_network } => node::await_ready(run, *allow_missing_network),
+        Op::RestartKubeProxy { mode, batch_size, batches } => {
+            cluster::restart_kube_proxy(run, *mode, *batch_size, *batches)
+        }
+        Op::ApplyNetwork => cluster::apply_network(run),
+        Op::SaveKubeconfig => cluster::fetch_kubeconfig(run),
+    }
+}
+
+fn concerns_services(op: &Op) -> bool {
+    matches!(op, Op::Start | Op::SetUp | Op::Confirm | Op::AwaitControlPlane { .. } | Op::AwaitReady { .. })
+}
+
+/// Programs and logs may repeat what they were given.
+fn failure(error: anyhow::Error, unit: Option<&str>, secrets: &[&str]) -> Failure {
+    let mut failure = error.downcast::<Failure>().unwrap_or_else(explain);
+    failure.msg = logs::redacted(&failure.msg, secrets);
+    let log = unit.map(programs::logged_errors).unwrap_or_default();
+    if !log.is_empty() {
+        let lines = log.iter().map(|line| logs::shortened(&logs::redacted(line, secrets)));
+        failure.details.insert("log".to_owned(), lines.collect());
+    }
+    failure
+}
+
+/// serde's own message could quote a secret.
+fn planned<T: DeserializeOwned>(given: Mapping, option: &str) -> Result<T, Fault> {
+    serde_json::from_value(given.into()).map_err(|_| {
+        Fault::invalid_argument(format!("option `{option}` is not what this release's plan gives"))
+            .with_hint("Use the roles, or one of the other modules.")
+    })
+}

@@ -1,0 +1,117 @@
+//! The steps that are the same on a node of every distribution.
+
+use ansible_module::Task;
+use join_core::distro::Family;
+use join_core::kubeadm::layout;
+use join_core::repoint::PINNED;
+use join_core::selection::Mode;
+use join_core::{Fault, Reason};
+use join_host::installation::Installation;
+use join_host::{poll, programs};
+use serde_json::{Value, json};
+
+use super::run::{Run, merged};
+use crate::k3s_server_address::K3sServerAddress;
+use crate::kubeconfig_server::KubeconfigServer;
+use crate::wait_node::WaitNode;
+
+const RESTART_NOTICE: &str =
+    "kubelet.conf has changed. The next run of kubejoin restarts the kubelet and removes this file.\n";
+
+pub fn confirm(run: &mut Run<'_>) -> anyhow::Result<()> {
+    await_node(run, json!({"state": "registered"}))?;
+    let node = run.installation()?;
+    let leftovers: &[_] = match node.profile.family {
+        Family::Kubeadm => &[layout::BOOTSTRAP_KUBECONFIG, layout::KEPT, layout::KUBEADM_UNFINISHED_MARK],
+        _ => &[layout::UNFINISHED_MARK],
+    };
+    run.host.remove(leftovers.iter().map(|name| node.path(name)))?;
+    run.conclude();
+    Ok(())
+}
+
+pub fn await_ready(run: &mut Run<'_>, allow_missing_network: bool) -> anyhow::Result<()> {
+    await_node(
+        run,
+        json!({"allow_missing_network": allow_missing_network, "heartbeat": run.host.memory.restarted}),
+    )
+}
+
+fn await_node(run: &mut Run<'_>, goal: Value) -> anyhow::Result<()> {
+    if run.host.memory.lacks_kubelet {
+        return Ok(());
+    }
+    let node = run.installation()?;
+    let kubeconfig = node.path(node.profile.layout.kubelet_kubeconfig);
+    let options = json!({"name": run.node_name(), "kubeconfig": kubeconfig, "timeout": run.wait_timeout()});
+    run.call::<WaitNode>(merged([options, goal])).map(drop)
+}
+
+pub fn repoint(run: &mut Run<'_>, mode: Mode) -> anyhow::Result<()> {
+    let node = run.installation()?;
+    let (endpoint, servers) = run.cluster.members_servers();
+    let options =
+        json!({"endpoint": endpoint, "servers": servers, "mode": mode, "timeout": run.probe_timeout()});
+    let kubelets = node.profile.layout.kubelet_kubeconfig;
+    let mark = node.path(layout::RESTART_MARK);
+
+    let mut rehearsal = Task::rehearsal();
+    edit(&node, kubelets, &options, &mut rehearsal)?;
+    let restarts = rehearsal.has_changed() || mark.exists();
+    if restarts && !run.is_kubeadm() && node.service.name.is_none() {
+        let msg =
+            format!("its server is gone, but none of {}'s usual systemd units runs it", node.profile.name);
+        Err(Fault::new(Reason::HostError, msg).with_hint("Change its server and restart it by hand."))?;
+    }
+    // A run that dies after the edit would otherwise leave the kubelet on its old server for good.
+    if restarts {
+        run.host.mark(&mark, RESTART_NOTICE)?;
+    }
+    let others = layout::REPOINTABLE.into_iter().filter(|name| run.is_kubeadm() && *name != kubelets);
+    for name in
+        [kubelets].into_iter().chain(others.filter(|name| node.path(name).exists())).collect::<Vec<_>>()
+    {
+        if edit(&node, name, &options, run.host.task)? {
+            run.host.output.left = Some(PINNED.to_owned());
+        }
+    }
+    if restarts {
+        restart(run)?;
+        run.host.remove([mark])?;
+        run.host.memory.restarted = true;
+    }
+    if run.host.task.has_changed() {
+        run.host.did(if run.node.action.is_new() { "repointed" } else { "mended" });
+    }
+    Ok(())
+}
+
+/// Returns whether the file is left pinned to one control plane.
+fn edit(node: &Installation, kubeconfig: &str, options: &Value, task: &mut Task) -> anyhow::Result<bool> {
+    let with = |more| merged([options.clone(), more]);
+    Ok(match node.profile.family {
+        Family::Supervised => {
+            task.call::<K3sServerAddress>(with(json!({"distribution": node.profile.distribution})))?.pinned
+        }
+        _ => task.call::<KubeconfigServer>(with(json!({"path": node.path(kubeconfig)})))?.pinned,
+    })
+}
+
+/// Its pods go on running.
+fn restart(run: &mut Run<'_>) -> anyhow::Result<()> {
+    let (unit, deadline) = (run.unit(), run.wait_timeout().into());
+    if !run.is_kubeadm() {
+        run.host.command(&["systemctl", "daemon-reload"])?;
+    }
+    run.host.act(&format!("restart {unit}"), || {
+        programs::run(&["systemctl", "restart", "--no-block", &unit])?;
+        poll::until(deadline, || {
+            let state = programs::run(&["systemctl", "show", "--property=ActiveState,Job", &unit])?;
+            let is_up = state.lines().all(|line| matches!(line, "ActiveState=active" | "Job=" | "Job=0"));
+            is_up.then_some(()).ok_or_else(|| {
+                Fault::new(Reason::Timeout, format!("{unit} has not come up again"))
+                    .with_hint(format!("See `journalctl -u {unit}` on this host."))
+            })
+        })
+    })
+}

@@ -1,0 +1,254 @@
+//! What a step works with.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use ansible_module::{Diff, Module, Task};
+use join_core::distro::{Distribution, Role};
+use join_core::plan::step::{ClusterBrief, NodeBrief, Op};
+use join_core::{FilePath, Timeout};
+use join_host::installation::Installation;
+use join_host::{files, programs};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::Output;
+
+/// The variables that steps read themselves. The others are handed to modules as they are.
+#[derive(Deserialize, JsonSchema)]
+pub struct Settings {
+    #[serde(default)]
+    pub kubejoin_prepare: bool,
+    #[serde(default = "Timeout::of::<240>")]
+    pub kubejoin_wait_timeout: Timeout,
+    pub kubejoin_network_manifest: Option<String>,
+    pub kubejoin_worker_group: Option<String>,
+    #[serde(default)]
+    pub kubejoin_binary_checksums: Map<String, Value>,
+    pub binaries_dir: Option<FilePath>,
+    #[serde(default)]
+    pub binaries_dir_checksums: BTreeMap<String, String>,
+    pub bin_dir: Option<FilePath>,
+    pub kubeadm_patches_dir: Option<FilePath>,
+    #[serde(default)]
+    pub kubeadm_init_phases_skip: Vec<String>,
+    #[serde(default)]
+    pub group_names: Vec<String>,
+    pub ipv4_stack: Option<bool>,
+    pub ipv6_stack: Option<bool>,
+}
+
+/// What one step of a host leaves for its next.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    pub cri_socket: Option<String>,
+    /// The server to join through, as a URL and as the summary names it.
+    pub server: Option<String>,
+    pub route: Option<String>,
+    pub lacks_kubelet: bool,
+    /// Of a new k0s, k3s or RKE2 node.
+    pub service: Option<String>,
+    pub data_dir: Option<PathBuf>,
+    pub restarted: bool,
+}
+
+/// From `join_credentials`. They last for one stage, in the controller's memory.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Secrets {
+    pub token: Option<String>,
+    pub token_id: Option<String>,
+    pub certificate_key: Option<String>,
+    pub agent_token: Option<String>,
+    pub settings: Option<String>,
+    pub ca_cert: Option<String>,
+}
+
+impl Secrets {
+    pub fn all(&self) -> Vec<&str> {
+        [&self.token, &self.certificate_key, &self.agent_token]
+            .into_iter()
+            .filter_map(Option::as_deref)
+            .collect()
+    }
+}
+
+/// What needs no plan.
+pub struct Host<'a> {
+    pub variables: Value,
+    pub settings: Settings,
+    pub memory: Memory,
+    pub secrets: Secrets,
+    pub uploads: Option<FilePath>,
+    pub output: Output,
+    pub task: &'a mut Task,
+}
+
+pub struct Run<'a> {
+    pub host: Host<'a>,
+    pub node: NodeBrief,
+    pub cluster: ClusterBrief,
+    pub inventory: Value,
+    pub addresses: Value,
+}
+
+impl Host<'_> {
+    /// Options that take their values from variables: each pair is an option and its variable.
+    pub fn options(&self, pairs: &[(&str, &str)]) -> Value {
+        pairs.iter().map(|(option, variable)| (*option, self.variables[variable].clone())).collect()
+    }
+
+    /// A change that has no content to show.
+    pub fn act(&mut self, what: &str, work: impl FnOnce() -> join_core::Result<()>) -> anyhow::Result<()> {
+        Ok(self.task.change(Diff::new("actions", "", what), work).map(drop)?)
+    }
+
+    pub fn command(&mut self, words: &[&str]) -> anyhow::Result<()> {
+        self.act(&words.join(" "), || programs::run(words).map(drop))
+    }
+
+    /// Whatever the umask, they are open to all for reading. Those that exist stay as they are.
+    pub fn create_folders<'p>(&mut self, folders: impl IntoIterator<Item = &'p Path>) -> anyhow::Result<()> {
+        for folder in folders.into_iter().filter(|folder| !folder.is_dir()).map(Path::to_string_lossy) {
+            let words = ["sh", "-c", "umask 022 && mkdir -p \"$0\"", &folder];
+            self.act(&format!("create {folder}"), || programs::run(&words).map(drop))?;
+        }
+        Ok(())
+    }
+
+    pub fn mark(&mut self, path: &Path, text: &str) -> anyhow::Result<()> {
+        self.create_folders(path.parent())?;
+        self.act(&format!("write {}", path.display()), || {
+            files::exchange(path, files::read_if_present(path)?.as_deref(), text, files::Care::default())
+                .map(drop)
+        })
+    }
+
+    pub fn remove(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> anyhow::Result<()> {
+        files::existing(paths)?
+            .iter()
+            .try_for_each(|path| self.command(&["rm", "-rf", &path.to_string_lossy()]))
+    }
+
+    /// A participle as the summary says it: `joined`, or in check mode `would be joined`.
+    pub fn passive(&self, participle: &str) -> String {
+        format!("{}{participle}", if self.task.is_check_mode() { "would be " } else { "" })
+    }
+
+    pub fn did(&mut self, participle: &str) {
+        self.output.done = Some(self.passive(participle));
+    }
+
+    pub fn tell(&mut self, subject: &str, participle: &str) {
+        self.output.told.push(format!("{subject} {}", self.passive(participle)));
+    }
+}
+
+impl Run<'_> {
+    pub fn call<M: Module>(&mut self, options: Value) -> anyhow::Result<M::Output> {
+        self.host.task.call::<M>(options)
+    }
+
+    pub fn variable(&self, name: &str) -> Value {
+        self.host.variables[name].clone()
+    }
+
+    pub fn is_kubeadm(&self) -> bool {
+        self.cluster.distribution == Distribution::Kubeadm
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        self.node.role == Role::ControlPlane
+    }
+
+    pub fn is_schedulable(&self) -> bool {
+        let settings = &self.host.settings;
+        settings.kubejoin_worker_group.as_ref().is_some_and(|group| settings.group_names.contains(group))
+    }
+
+    pub fn node_name(&self) -> Value {
+        self.node
+            .member_name
+            .as_ref()
+            .map_or_else(|| self.variable("kube_override_hostname"), |name| json!(name))
+    }
+
+    pub fn probe_timeout(&self) -> Value {
+        self.variable("kubejoin_probe_timeout")
+    }
+
+    pub fn wait_timeout(&self) -> Timeout {
+        self.host.settings.kubejoin_wait_timeout
+    }
+
+    /// That of the host that the step is for, as far as this run knows where it is.
+    pub fn installation(&self) -> join_core::Result<Installation> {
+        let surveyed = self.node.data_dir.as_deref().map(Path::new);
+        Installation::find(
+            Some(self.cluster.distribution),
+            self.host.memory.data_dir.as_deref().or(surveyed),
+            None,
+        )
+    }
+
+    /// That of the control plane which takes a step for another host.
+    pub fn leader(&self) -> join_core::Result<Installation> {
+        Installation::find(Some(self.cluster.distribution), None, None)
+    }
+
+    /// The unit that runs the kubelet.
+    pub fn unit(&self) -> String {
+        let found = || self.installation().ok()?.service.name;
+        self.host.memory.service.clone().or_else(found).unwrap_or_else(|| "kubelet".to_owned())
+    }
+
+    /// Whether a step can be tried in check mode, where the steps before it have changed nothing.
+    pub fn can_preview(&self, op: &Op) -> bool {
+        match op {
+            Op::Check | Op::CheckPorts { .. } | Op::ProbeJoin | Op::ProbeName | Op::Install | Op::Prepare => {
+                true
+            }
+            Op::Begin => self.node.action.founds(),
+            Op::Repoint { .. } | Op::Rebind => !self.node.action.is_new(),
+            Op::RemoveMember { .. } | Op::RecordEndpoint { .. } | Op::RestartKubeProxy { .. } => true,
+            Op::Grant | Op::FindServer | Op::ApplyNetwork | Op::SaveKubeconfig => !self.cluster.is_new,
+            _ => false,
+        }
+    }
+
+    pub fn pretend(&mut self, op: &Op) -> anyhow::Result<()> {
+        match op {
+            Op::Reset { .. } => self.host.did("reset"),
+            Op::Confirm => self.conclude(),
+            _ => return Ok(()),
+        }
+        self.host.act(&self.host.output.done.clone().unwrap_or_default(), || Ok(()))
+    }
+
+    /// Says that the host has become a member.
+    pub fn conclude(&mut self) {
+        match &self.host.memory.route {
+            _ if self.node.action.founds() => {
+                let verb = if self.host.task.is_check_mode() { "would found" } else { "founded" };
+                self.host.output.done = Some(format!("{verb} the cluster"));
+            }
+            Some(route) => self.host.did(&format!("joined through {route}")),
+            None => self.host.did("joined"),
+        }
+    }
+}
+
+/// The keys of all the mappings. A later one wins.
+pub fn merged<const N: usize>(mappings: [Value; N]) -> Value {
+    mappings.into_iter().flat_map(|mapping| mapping.as_object().cloned().unwrap_or_default()).collect()
+}
+
+/// A variable that is one value or a list of them, as a list.
+pub fn items(value: Value) -> Vec<Value> {
+    match value {
+        Value::Array(items) => items,
+        single => vec![single],
+    }
+}

@@ -1,0 +1,37 @@
+"""The lookup through which the roles read the plan of a run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils import journal
+
+DOCUMENTATION = """
+name: journal
+author: The kubejoin maintainers
+short_description: List the stages of the run's plan, or this host's steps in one
+description: It reads the latest plan, for M(kubejoin.cluster.kube_step).
+options:
+  _terms:
+    description: The place of a stage, or V(summary). With none, the stages are listed.
+"""
+
+
+class LookupModule(LookupBase):  # type: ignore[misc]
+    """Returns the items of a loop."""
+
+    def run(self, terms: list[Any], variables: dict[str, Any], **_: object) -> list[dict[str, Any]]:
+        if not terms:
+            stages = enumerate(journal.run()["stages"])
+            return [
+                {"place": place, "title": stage["title"], "at_once": stage["at_once"]}
+                for place, stage in stages
+            ]
+        host = variables["inventory_hostname"]
+        record = journal.load(str(host))
+        if record and terms[0] == journal.SUMMARY:
+            return [{"title": line, "host": host} for line in journal.summary(record)]
+        steps = record.get("steps", {}).get(str(terms[0]), [])
+        return [{"title": step["title"], "host": step["host"] or host} for step in steps]
