@@ -213,7 +213,8 @@ impl Run<'_> {
             Op::Begin => self.node.action.founds(),
             Op::Repoint { .. } | Op::Rebind => !self.node.action.is_new(),
             Op::RemoveMember { .. } | Op::RecordEndpoint { .. } | Op::RestartKubeProxy { .. } => true,
-            Op::Grant | Op::FindServer | Op::ApplyNetwork | Op::SaveKubeconfig => !self.cluster.is_new,
+            Op::Grant | Op::FindServer | Op::ApplyNetwork => !self.cluster.is_new,
+            Op::SaveKubeconfig => !self.node.action.is_new(),
             _ => false,
         }
     }

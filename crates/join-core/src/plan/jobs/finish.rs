@@ -35,7 +35,15 @@ pub(super) fn hand_over(run: &mut Builder<'_>) {
         saves_to: Some("kubejoin_kubeconfig"),
         ..Step::new("Save the administrator's kubeconfig", Reason::Member, Op::SaveKubeconfig)
     });
-    for (owner, steps) in run.for_cluster(apply.into_iter().chain(save)) {
+    // Each control plane has a certificate of its own, so the file comes from the one that will lead the next run.
+    let successor = (run.request.control_planes())
+        .take_while(|host| host.name != run.leader.name)
+        .find(|host| work.iter().any(|(new, _)| new.name == host.name));
+    let saving = match successor {
+        Some(host) => vec![(host, Vec::from_iter(save))],
+        None => run.for_cluster(save),
+    };
+    for (owner, steps) in run.for_cluster(apply).into_iter().chain(saving) {
         match work.iter_mut().find(|(host, _)| host.name == owner.name) {
             Some((_, own)) => own.extend(steps),
             None => work.push((owner, steps)),
