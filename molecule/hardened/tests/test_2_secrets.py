@@ -63,7 +63,7 @@ def secrets(search):
 
 
 def test_none_is_in_the_output_the_log_the_process_lists_or_the_journals(search, secrets):
-    assert search.sightings(secrets | search.private_keys(*KEY_FOLDERS), landmark="kubeadm") == []
+    assert search.sightings(secrets | search.private_keys(*KEY_FOLDERS), landmark="kubejoin") == []
 
 
 def test_none_is_left_in_a_file(search, secrets):

@@ -127,7 +127,7 @@ impl World {
             Mishap::Crash => self.crashes = true,
             Mishap::PowerOff(name) => self.machines.entry(name).or_default().is_off = true,
             Mishap::Wipe(name) => {
-                drop(self.machines.insert(name, Machine { is_off: true, ..Machine::default() }))
+                self.machines.insert(name, Machine { is_off: true, ..Machine::default() });
             }
             Mishap::LoseServer(name) => self.machines.entry(name).or_default().names_dead_server = true,
         }
@@ -153,9 +153,10 @@ impl World {
                         return;
                     }
                     let is_reachable = !self.machines[step.host.as_deref().unwrap_or(name)].is_off;
-                    if !stopped.contains(name)
-                        && !(is_reachable && self.apply(name, host.node.action, &step.op))
-                    {
+                    if stopped.contains(name) {
+                        continue;
+                    }
+                    if !(is_reachable && self.apply(name, host.node.action, &step.op)) {
                         failed_in.insert(name.to_owned(), place);
                         stopped.insert(name);
                     }
