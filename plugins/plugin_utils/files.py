@@ -48,7 +48,12 @@ def upload(action: ActionBase, offered: Mapping[str, Path], names: list[str]) ->
             )
     shell = action._connection._shell
     folder = shell.tmpdir or action._make_tmp_path()
-    paths = [action._transfer_file(str(offered[name]), shell.join_path(folder, name)) for name in names]
+    paths = []
+    for name in names:
+        # A file that ansible-vault has encrypted gets a passing copy in the clear.
+        source = action._loader.get_real_file(str(offered[name]))
+        paths.append(action._transfer_file(source, shell.join_path(folder, name)))
+        action._loader.cleanup_tmp_file(source)
     action._fixup_perms2([folder, *paths], execute=False)
     return str(folder)
 

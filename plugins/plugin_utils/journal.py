@@ -29,7 +29,7 @@ Json = dict[str, Any]
 def begin(schedule: Json) -> None:
     """Put a new plan in the place of any earlier one."""
     shutil.rmtree(FOLDER, ignore_errors=True)
-    for part in ("hosts", "failed", "left", "sessions"):
+    for part in ("hosts", "failed", "held", "left", "sessions"):
         (FOLDER / part).mkdir(parents=True)
     for name, host in schedule.pop("hosts").items():
         save(name, {**host, "memory": {}, "report": {}})
@@ -54,9 +54,9 @@ def save(host: str, record: Json) -> None:
     _write(_file("hosts", host), record)
 
 
-def note_failure(host: str, stage: int) -> None:
+def note_failure(host: str, stage: int, kind: str = "failed") -> None:
     """Let the hosts that need this one know."""
-    _file("failed", f"{stage}-{host}").touch()
+    _file(kind, f"{stage}-{host}").touch()
 
 
 def note_left(host: str) -> None:
@@ -70,14 +70,14 @@ def anything_left() -> bool:
 
 
 def failed_by(stage: int) -> list[str]:
-    """Return the hosts of a stage that have failed in it or before it."""
-    marks = (unquote(path.name).partition("-") for path in (FOLDER / "failed").iterdir())
-    failed = {host for place, _, host in marks if int(place) <= stage}
-    return (
-        [host for host in json.loads((FOLDER / f"stage-{stage}").read_text()) if host in failed]
-        if failed
-        else []
-    )
+    """Return the hosts of a stage that have failed in it or before it, or else those that were held back."""
+    for kind in ("failed", "held"):
+        marks = (unquote(path.name).partition("-") for path in (FOLDER / kind).iterdir())
+        stopped = {host for place, _, host in marks if int(place) <= stage}
+        hosts = json.loads((FOLDER / f"stage-{stage}").read_text()) if stopped else []
+        if found := [host for host in hosts if host in stopped]:
+            return found
+    return []
 
 
 def summary(record: Mapping[str, Any]) -> list[str]:

@@ -20,6 +20,7 @@ SKIPPED = {"changed": False, "skipped": True}
 
 # A host's steps in one stage share a process, so a join's credentials never become a variable or a file.
 _secrets: dict[str, Json] = {}
+_values: dict[str, Json] = {}
 
 
 class Steps:
@@ -34,7 +35,7 @@ class Steps:
     def run(self, arguments: Json) -> Json:
         """Return the task's result."""
         if arguments.get("stage") is None:
-            result = self._carry_out(arguments)
+            result = self._carry_out(arguments, {"is_new": True, "node": {}})
             return {key: value for key, value in result.items() if key not in ("memory", "secrets", "file")}
         record, index = journal.load(self._host), int(arguments["step"])
         if arguments["stage"] == journal.SUMMARY:
@@ -48,7 +49,7 @@ class Steps:
         run, step = journal.run(), record["steps"][str(place)][index]
         if record.get("stopped_in") == place and not step["always"]:
             return dict(SKIPPED)
-        if index == 0 and (held := _held_back(record, run["stages"][place], place)):
+        if index == 0 and (held := _held_back(self._host, record, run["stages"][place], place)):
             return held
         # Whatever ends the step early, the hosts that need this one must hear of it.
         result = Failure("host_error", "the step was cut off", "Run again.").result()
@@ -77,7 +78,7 @@ class Steps:
             "secrets": _secrets.get(self._host, {}),
             **({"_ansible_check_mode": True} if run["only_checks"] else {}),
         }
-        if record["reads_addresses"]:
+        if record["is_new"] or run["only_checks"]:
             arguments.update(
                 inventory.for_step(self._task_vars, self._variables("kubejoin_control_plane_group"))
             )
@@ -87,7 +88,7 @@ class Steps:
         notice.start()
         try:
             with journal.session(step["host"]) if step["host"] else nullcontext():
-                result = self._carry_out(arguments)
+                result = self._carry_out(arguments, record)
         finally:
             notice.cancel()
 
@@ -110,8 +111,12 @@ class Steps:
             said["told"].append(f"{step['saves_to']}: {path}")
         return result
 
-    def _carry_out(self, arguments: Json) -> Json:
-        values = variables.of(self._action, self._task_vars)
+    def _carry_out(self, arguments: Json, record: Json) -> Json:
+        if self._host not in _values:
+            names = variables.OF_ANY_HOST + (variables.OF_NEW_HOSTS if record["is_new"] else [])
+            version = record["node"].get("kubernetes_version")
+            _values[self._host] = variables.of(self._action, self._task_vars, names, kube_version=version)
+        values = dict(_values[self._host])
         offered = files.offer(values)
         arguments = {"variables": values, **arguments}
         result = self._call(arguments)
@@ -126,7 +131,7 @@ class Steps:
         return str(variables.of(self._action, self._task_vars, [name]).get(name, ""))
 
 
-def _held_back(record: Json, stage: Json, place: int) -> Json | None:
+def _held_back(host: str, record: Json, stage: Json, place: int) -> Json | None:
     unmet = [(need["msg"], failed) for need in stage["needs"] if (failed := journal.failed_by(need["stage"]))]
     if not unmet and not (stage["can_wait"] and journal.anything_left()):
         return None
@@ -136,6 +141,7 @@ def _held_back(record: Json, stage: Json, place: int) -> Json | None:
             f"left for a later run, once every host is repaired: {stage['title']}"
         )
         return dict(SKIPPED)
+    journal.note_failure(host, place, "held")
     msg = unmet[0][0].replace("{}", ", ".join(unmet[0][1]))
     record["summary"]["done"].append(f"held back by {', '.join(unmet[0][1])}")
     return Failure("held_back", msg, "Remove the cause of that failure, and run again.").result()

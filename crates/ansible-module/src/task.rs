@@ -62,8 +62,9 @@ impl Task {
         self.check_mode
     }
 
-    pub fn has_changed(&self) -> bool {
-        !self.changes.is_empty()
+    /// How many have been made so far, or in check mode withheld.
+    pub fn changes(&self) -> usize {
+        self.changes.len()
     }
 
     pub fn warn(&mut self, warning: impl Into<String>) {

@@ -67,6 +67,8 @@ pub fn logged_errors(unit: &str) -> Vec<String> {
 
 fn newest_log(container: &str) -> Option<PathBuf> {
     let pods = files::list(Path::new(POD_LOGS)).ok()?;
-    let logs = pods.iter().flat_map(|pod| files::list(&pod.join(container)).unwrap_or_default());
+    let is_its = |pod: &&PathBuf| pod.to_string_lossy().contains(&format!("/kube-system_{container}-"));
+    let logs =
+        pods.iter().filter(is_its).flat_map(|pod| files::list(&pod.join(container)).unwrap_or_default());
     logs.max_by_key(|log| log.metadata().and_then(|metadata| metadata.modified()).ok())
 }

@@ -109,7 +109,7 @@ pub fn restart_kube_proxy(
     let options =
         json!({"endpoint": endpoint, "mode": mode, "kube_proxy_batch_size": batch_size, "timeout": timeout});
     run.call::<KubeClusterEndpoint>(options)?;
-    if run.host.task.has_changed() {
+    if run.host.task.changes() > 0 {
         run.host.tell("kube-proxy", "restarted");
     }
     Ok(())

@@ -85,6 +85,10 @@ pub fn for_kubeadm(host: &mut Host<'_>, planned: Value) -> anyhow::Result<()> {
 /// Copies one program from the controller, unless the host has that very file.
 pub fn program(host: &mut Host<'_>, name: &str) -> anyhow::Result<()> {
     let settings = &host.settings;
+    if !settings.binaries_dir_files.iter().any(|file| file == name) {
+        Err(Fault::new(Reason::MissingFile, format!("there is no {name} in kubejoin_binaries_dir"))
+            .with_hint("Put it there, or unset that variable."))?;
+    }
     let files = [format!("{name}.sha256")];
     let checksum = prepare::checksum_for(
         name,
@@ -94,7 +98,9 @@ pub fn program(host: &mut Host<'_>, name: &str) -> anyhow::Result<()> {
     )?;
     let dest =
         settings.bin_dir.as_deref().unwrap_or(Path::new("/usr/local/bin")).join(name).display().to_string();
-    if programs::run(&["sha256sum", &dest]).is_ok_and(|line| line.starts_with(&checksum)) {
+    if programs::run(&["sh", "-c", "test -x \"$0\" && sha256sum <\"$0\"", &dest])
+        .is_ok_and(|line| line.starts_with(&checksum))
+    {
         return Ok(());
     }
     let downloads = [Download { name: name.to_owned(), checksum, dest, ..Download::default() }];

@@ -57,7 +57,8 @@ pub fn check(run: &mut Run<'_>) -> anyhow::Result<()> {
 }
 
 pub fn prepare(run: &mut Run<'_>) -> anyhow::Result<()> {
-    for (copy, place) in kept::missing(data_dir(None))? {
+    let lost = if run.is_control_plane() { kept::missing(data_dir(None))? } else { Vec::new() };
+    for (copy, place) in lost {
         run.host.act(&format!("restore {}", place.display()), || kept::copy(&copy, &place))?;
     }
     if run.host.settings.kubejoin_prepare {
@@ -236,7 +237,7 @@ pub fn forget(run: &mut Run<'_>) -> anyhow::Result<()> {
 
 pub fn rebind(run: &mut Run<'_>) -> anyhow::Result<()> {
     mend_manifests(run)?;
-    if run.host.task.has_changed() {
+    if run.host.task.changes() > 0 {
         run.host.did("mended");
     }
     Ok(())

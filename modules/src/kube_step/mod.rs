@@ -133,6 +133,7 @@ impl Module for KubeStep {
         if host.output.secrets.is_some() || host.output.file.is_some() {
             host.task.returns_secret();
         }
+        host.memory.mended |= host.task.changes() > 0;
         Ok(Output { memory: json!(host.memory), ..host.output })
     }
 }
@@ -140,6 +141,9 @@ impl Module for KubeStep {
 fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
     if run.host.task.is_check_mode() && !run.can_preview(op) {
         return run.pretend(op);
+    }
+    if run.is_needless(op) {
+        return Ok(());
     }
     let is_kubeadm = run.is_kubeadm();
     match op {

@@ -57,7 +57,7 @@ pub fn repoint(run: &mut Run<'_>, mode: Mode) -> anyhow::Result<()> {
 
     let mut rehearsal = Task::rehearsal();
     edit(&node, kubelets, &options, &mut rehearsal)?;
-    let restarts = rehearsal.has_changed() || mark.exists();
+    let mut restarts = rehearsal.changes() > 0 || mark.exists();
     if restarts && !run.is_kubeadm() && node.service.name.is_none() {
         let msg =
             format!("its server is gone, but none of {}'s usual systemd units runs it", node.profile.name);
@@ -67,20 +67,23 @@ pub fn repoint(run: &mut Run<'_>, mode: Mode) -> anyhow::Result<()> {
     if restarts {
         run.host.mark(&mark, RESTART_NOTICE)?;
     }
-    let others = layout::REPOINTABLE.into_iter().filter(|name| run.is_kubeadm() && *name != kubelets);
-    for name in
-        [kubelets].into_iter().chain(others.filter(|name| node.path(name).exists())).collect::<Vec<_>>()
-    {
-        if edit(&node, name, &options, run.host.task)? {
-            run.host.output.left = Some(PINNED.to_owned());
-        }
+    let before = run.host.task.changes();
+    let mut is_pinned = edit(&node, kubelets, &options, run.host.task)?;
+    // A server may have died since the rehearsal.
+    if !restarts && run.host.task.changes() > before {
+        restarts = true;
+        run.host.mark(&mark, RESTART_NOTICE)?;
     }
+    for name in layout::REPOINTABLE.into_iter().filter(|name| *name != kubelets && node.path(name).exists()) {
+        is_pinned |= run.is_kubeadm() && edit(&node, name, &options, run.host.task)?;
+    }
+    run.host.output.left = is_pinned.then(|| PINNED.to_owned());
     if restarts {
         restart(run)?;
         run.host.remove([mark])?;
         run.host.memory.restarted = true;
     }
-    if run.host.task.has_changed() {
+    if run.host.task.changes() > 0 {
         run.host.did(if run.node.action.is_new() { "repointed" } else { "mended" });
     }
     Ok(())

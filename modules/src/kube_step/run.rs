@@ -28,6 +28,8 @@ pub struct Settings {
     pub kubejoin_binary_checksums: Map<String, Value>,
     pub binaries_dir: Option<FilePath>,
     #[serde(default)]
+    pub binaries_dir_files: Vec<String>,
+    #[serde(default)]
     pub binaries_dir_checksums: BTreeMap<String, String>,
     pub bin_dir: Option<FilePath>,
     pub kubeadm_patches_dir: Option<FilePath>,
@@ -52,6 +54,8 @@ pub struct Memory {
     pub service: Option<String>,
     pub data_dir: Option<PathBuf>,
     pub restarted: bool,
+    /// Whether a step has changed this member, which is then waited for.
+    pub mended: bool,
 }
 
 /// From `join_credentials`. They last for one stage, in the controller's memory.
@@ -217,6 +221,12 @@ impl Run<'_> {
             Op::SaveKubeconfig => !self.node.action.is_new(),
             _ => false,
         }
+    }
+
+    /// A member that was left as it was may be unwell for reasons of its own, which must hold no other host back.
+    pub fn is_needless(&self, op: &Op) -> bool {
+        let is_wait = matches!(op, Op::AwaitControlPlane { .. } | Op::AwaitReady { .. });
+        is_wait && !self.node.action.is_new() && !self.host.memory.mended
     }
 
     pub fn pretend(&mut self, op: &Op) -> anyhow::Result<()> {

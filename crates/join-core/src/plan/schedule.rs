@@ -68,8 +68,8 @@ pub struct Schedule {
 #[derive(Debug, Serialize)]
 pub struct HostSchedule {
     pub node: NodeBrief,
-    /// Whether its steps read the addresses in the inventory.
-    pub reads_addresses: bool,
+    /// Whether its steps read the variables that describe a new host.
+    pub is_new: bool,
     /// By the place of their stage.
     pub steps: BTreeMap<usize, Vec<Step>>,
     pub summary: Summary,
@@ -121,9 +121,9 @@ impl Schedule {
                 data_dir: info.and_then(|info| info.data_dir.clone()),
                 other_control_planes: verdict.other_control_planes.clone(),
             };
-            let reads_addresses = intent.only_checks || verdict.action.is_new();
+            let is_new = verdict.action.is_new();
             let summary = Summary::of(host, verdict, plan, intent);
-            (host.name.clone(), HostSchedule { node, reads_addresses, steps: BTreeMap::new(), summary })
+            (host.name.clone(), HostSchedule { node, is_new, steps: BTreeMap::new(), summary })
         };
         let hosts = request.hosts.iter().filter(|host| request.includes(host)).map(of).collect();
         Self { stages: Vec::new(), only_checks: intent.only_checks, cluster, hosts }
@@ -185,8 +185,9 @@ impl<'a> Builder<'a> {
     /// Steps for the cluster as a whole. The leader takes them, for another host if it is left out of the run.
     pub fn for_cluster(&self, steps: impl IntoIterator<Item = Step>) -> Work<'a> {
         let in_run = self.hosts(|action| action != Action::Skip).into_iter();
-        let owner = in_run
-            .min_by_key(|(host, verdict)| (host.name != self.leader.name, verdict.action == Action::Refuse));
+        let owner = in_run.min_by_key(|(host, verdict)| {
+            (host.name != self.leader.name, verdict.action != Action::Keep, verdict.action == Action::Refuse)
+        });
         let steps = steps.into_iter().map(|step| step.on(&self.leader.name));
         Vec::from_iter(owner.map(|(host, _)| (host, steps.collect())))
     }

@@ -30,16 +30,17 @@ pub(super) fn repointing(reason: Reason, mode: Mode) -> Step {
 
 fn steps(run: &Builder<'_>, verdict: &Verdict, info: &NodeInfo, mode: Mode) -> Vec<Step> {
     let mut steps = Vec::new();
-    if info.inherits_bind_address
-        || info.advertised_elsewhere.is_some_and(|address| verdict.other_control_planes.contains(&address))
-    {
-        steps.push(Step::new("Give its components its own addresses", Reason::SharedBindAddress, Op::Rebind));
-    }
     let misdirected = info.named_servers.iter().find_map(|named| misdirection(run, named, mode));
     let owes_restart = info.restart_pending && !info.named_servers.is_empty();
     steps.extend(
         misdirected.or(owes_restart.then_some(Reason::Unfinished)).map(|reason| repointing(reason, mode)),
     );
+    // Last, since the API server cannot be tried while it restarts.
+    if info.inherits_bind_address
+        || info.advertised_elsewhere.is_some_and(|address| verdict.other_control_planes.contains(&address))
+    {
+        steps.push(Step::new("Give its components its own addresses", Reason::SharedBindAddress, Op::Rebind));
+    }
     if let Some(reason) = steps.first().map(|step| step.reason) {
         if info.role == Some(Role::ControlPlane) {
             // A component that is about to be restarted still answers for a moment.
