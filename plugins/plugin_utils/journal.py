@@ -40,7 +40,8 @@ def begin(schedule: Json) -> None:
 
 def run() -> Json:
     """Return the stages, and what all hosts know of the cluster."""
-    return dict(json.loads((FOLDER / "run").read_text()))
+    # Ansible evaluates a loop also where it skips the task, as it does in a role that is skipped.
+    return dict(json.loads((FOLDER / "run").read_text())) if FOLDER.exists() else {"stages": []}
 
 
 def load(host: str) -> Json:

@@ -56,7 +56,8 @@ def assert_plans_the_cluster(run):
         "w1": "join",
     }
     failures = [event["result"] for event in run.events if event["result"]["outcome"] != "ok"]
-    assert "systemd" in failures[0]["msg"], run.output[-4000:]
+    assert "systemd" in failures[0]["results"][0]["msg"], run.output[-4000:]
+    assert "worker: failed at the step" in run.output
 
 
 class TestTarball:
