@@ -64,6 +64,17 @@ def etcd() -> Path:
     return cache.cached("etcd", [ETCD_SUITE, *ETCD_PROGRAMS], build)
 
 
+def nginx() -> Path:
+    """Return a root with Debian's nginx, its stream module and their libraries. It needs root."""
+    packages = "nginx,libnginx-mod-stream"
+
+    def build(folder: Path) -> None:
+        install_tools("mmdebstrap")
+        run(MMDEBSTRAP, "--mode=root", "--variant=extract", f"--include={packages}", "bookworm", folder)
+
+    return cache.cached("nginx", [packages], build)
+
+
 def release_folder(version: str) -> str:
     """Return where in the release layer the host programs are."""
     return f"srv/www/release/v{version}/bin/linux/{ARCHITECTURE}"

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import re
 import tarfile
 from collections.abc import Mapping
@@ -31,6 +32,8 @@ def archive(version: str) -> Path:
         binaries.etcd(),
     )
 
+    nginx = binaries.nginx()
+
     def build(folder: Path) -> None:
         with tarfile.open(folder / "images.tar", "w") as tar:
             layout = _Layout(tar)
@@ -45,21 +48,47 @@ def archive(version: str) -> Path:
                 {f"usr/local/bin/{name}": etcd / name for name in binaries.ETCD_PROGRAMS}
             )
             layout.add_image(f"etcd:{binaries.ETCD_IMAGE_TAG}", [base, programs])
+            _add_proxies(layout, root, nginx)
             layout.finish()
 
-    inputs: list[str | Path] = [root.name, kubernetes.name, etcd.name, Path(__file__)]
+    inputs: list[str | Path] = [root.name, kubernetes.name, etcd.name, nginx.name, Path(__file__)]
     return cache.cached(f"images-{version}", inputs, build) / "images.tar"
 
 
 def _nft_and_libraries(root: Path) -> dict[str, Path]:
     """Map paths in an image to the files of nft, which kube-proxy runs, and the C library."""
-    nft = "/usr/sbin/nft"
-    paths = [nft, *re.findall(r"/\S+", run("chroot", root, "ldd", nft))]
-    libraries = next(Path(path).parent for path in paths if path.endswith("/libc.so.6"))
-    paths += [str(libraries / name) for name in C_LIBRARIES]
-    # Links are resolved inside the root: an absolute one would lead to the machine's files.
-    targets = run("chroot", root, "realpath", *paths).split()
-    return {path[1:]: root / target[1:] for path, target in zip(paths, targets, strict=True)}
+    files = _with_libraries(root, "/usr/sbin/nft")
+    folder = next(Path(path).parent for path in files if path.endswith("/libc.so.6"))
+    return files | {str(folder / name): _resolved(root, folder / name) for name in C_LIBRARIES}
+
+
+def _add_proxies(layout: "_Layout", root: Path, nginx: Path) -> None:
+    """Add Debian's haproxy and nginx, which read their configuration where the official images do."""
+    program = "/usr/sbin/haproxy"
+    layer = layout.add_layer(_with_libraries(root, program))
+    layout.add_image("haproxy:lab", [layer], program, "-db", "-f", "/usr/local/etc/haproxy/haproxy.cfg")
+
+    program, stream = "/usr/sbin/nginx", "usr/lib/nginx/modules/ngx_stream_module.so"
+    files = _with_libraries(nginx, program) | {stream: nginx / stream}
+    files |= {name: root / name for name in ("etc/passwd", "etc/group")}
+    # A layer holds only files, and nginx needs these folders.
+    files |= {f"{folder}/.keep": Path(os.devnull) for folder in ("run", "var/lib/nginx", "var/log/nginx")}
+    layout.add_image(
+        "nginx:lab", [layout.add_layer(files)], program, "-g", f"load_module /{stream}; daemon off;"
+    )
+
+
+def _with_libraries(root: Path, program: str) -> dict[str, Path]:
+    loader = next(root.glob("lib/*/ld-linux*")).relative_to(root)
+    paths = [program, *re.findall(r"/\S+", run("chroot", root, f"/{loader}", "--list", program))]
+    return {path[1:]: _resolved(root, Path(path[1:])) for path in paths}
+
+
+def _resolved(root: Path, path: Path) -> Path:
+    """Follow links inside the root: an absolute one would lead to the machine's files."""
+    while (root / path).is_symlink():
+        path = Path(os.path.normpath(Path("/", path).parent / (root / path).readlink())).relative_to("/")
+    return root / path
 
 
 class _Layout:

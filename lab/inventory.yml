@@ -10,6 +10,10 @@ all:
     ansible_python_interpreter: /usr/bin/python3
 
     kube_image_repo: registry.invalid/k8s
+    haproxy_image_repo: registry.invalid/k8s/haproxy
+    haproxy_image_tag: lab
+    nginx_image_repo: registry.invalid/k8s/nginx
+    nginx_image_tag: lab
     kubejoin_release_url: http://198.51.100.10/release
     github_url: http://198.51.100.10/github
     # What `lb` serves there depends on the day on which the cache was filled.

@@ -1,17 +1,13 @@
 """Runs a checkout's playbooks on nodes of the lab."""
 
 import os
-import re
 import subprocess
-import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from support.scenario import ROOT, Play, lab, on
 
-from lab import binaries, images, nodes, rootfs
-from lab.machine import run
-from lab.topology import node_named
+from lab import binaries
 
 HERE = Path(__file__).parent
 ANSIBLE_PLAYBOOK = ROOT / ".build/kubespray/bin/ansible-playbook"
@@ -19,28 +15,23 @@ ANSIBLE_PLAYBOOK = ROOT / ".build/kubespray/bin/ansible-playbook"
 SKIPPED_TAGS = "bootstrap_os,preinstall,resolvconf,container-engine,download,etcdctl,apps"
 WRAPPER = "kubejoin.cluster.kubespray", "-e", "kubeadm_discovery_address={{kubejoin_discovery_address}}"
 
+# Kubespray writes the kubelet's unit itself.
+LEFT_BY_PREINSTALL = """
+mkdir -p /etc/kubernetes/ssl /etc/kubernetes/manifests && ln -s ssl /etc/kubernetes/pki &&
+rm /etc/systemd/system/kubelet.service.d/10-kubeadm.conf
+"""
+
 
 def boot(*names):
     lab("up", *names)
-    script = (HERE / "prepare-node.sh").read_text()
     for name in names:
-        on(name, "sh", "-s", binaries.DEFAULT_VERSION, binaries.ARCHITECTURE, stdin=script)
-        write_haproxy_image(nodes.file_system(node_named(name)) / "srv/haproxy.tar")
-        on(name, "ctr", "--namespace=k8s.io", "images", "import", "/srv/haproxy.tar")
+        on(name, "sh", "-c", LEFT_BY_PREINSTALL)
+        offer_programs(name)
 
 
-def write_haproxy_image(path):
-    """Debian's haproxy, started as Kubespray's static pod expects."""
-    root, program = rootfs.debian(), "/usr/sbin/haproxy"
-    paths = [program, *re.findall(r"/\S+", run("chroot", root, "ldd", program))]
-    targets = run("chroot", root, "realpath", *paths).split()
-    with tarfile.open(path, "w") as tar:
-        layout = images._Layout(tar)
-        layer = layout.add_layer(
-            {name[1:]: root / file[1:] for name, file in zip(paths, targets, strict=True)}
-        )
-        layout.add_image("haproxy:lab", [layer], program, "-db", "-f", "/usr/local/etc/haproxy/haproxy.cfg")
-        layout.finish()
+def offer_programs(name):
+    script = (HERE / "prepare-node.sh").read_text()
+    on(name, "sh", "-s", binaries.DEFAULT_VERSION, binaries.ARCHITECTURE, stdin=script)
 
 
 @dataclass

@@ -10,8 +10,6 @@ all:
     etcd_image_repo: "{{ kube_image_repo }}/etcd"
     etcd_image_tag: 3.5.16-0
     loadbalancer_apiserver_type: haproxy
-    haproxy_image_repo: "{{ kube_image_repo }}/haproxy"
-    haproxy_image_tag: lab
 
     # Nodes come with a network plugin, and there are no images for DNS.
     kube_network_plugin: none
