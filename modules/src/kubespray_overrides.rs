@@ -33,6 +33,9 @@ impl Module for KubesprayOverrides {
         if let Some(version) = unknown.filter(|_| overrides.additions.contains_key("kubeadm_patches")) {
             task.warn(format!("The probes of Kubernetes {version} are not known. They are patched as for the nearest known release."));
         }
+        for warning in kubespray::warnings(&inventory, &settings)? {
+            task.warn(warning);
+        }
         Ok(overrides)
     }
 }

@@ -65,6 +65,43 @@ options:
     default: false
     description:
     - Whether the run is an upgrade.
+  kube_vip_enabled:
+    type: bool
+    default: false
+    description:
+    - Whether Kubespray deploys kube-vip.
+  silent:
+    type: list
+    elements: str
+    description:
+    - The control planes that could not be reached.
+  leaving:
+    type: list
+    elements: str
+    description:
+    - The hosts that the run removes. If there are any, only what would spoil the removal is an obstacle.
+  etcd_group:
+    type: list
+    elements: str
+    description:
+    - The hosts of the group C(etcd), whoever runs etcd.
+  member_peer_urls:
+    type: list
+    elements: str
+    description:
+    - The peer URLs of the etcd member that bears this host's name, if a control plane could list it.
+  kube_apiserver_address:
+    type: str
+    description:
+    - This host's variable of that name, if the inventory sets it. It matters only to a removal.
+  etcd_access_address:
+    type: str
+    description:
+    - Likewise this host's own, for a removal.
+  etcd_peer_url:
+    type: str
+    description:
+    - Likewise this host's own, for a removal.
   control_planes:
     type: list
     elements: raw
@@ -288,6 +325,43 @@ ARGUMENT_SPEC = r"""
   "upgrade": {
     "type": "bool",
     "default": false,
+    "no_log": false
+  },
+  "kube_vip_enabled": {
+    "type": "bool",
+    "default": false,
+    "no_log": false
+  },
+  "silent": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "leaving": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "etcd_group": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "member_peer_urls": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "kube_apiserver_address": {
+    "type": "str",
+    "no_log": false
+  },
+  "etcd_access_address": {
+    "type": "str",
+    "no_log": false
+  },
+  "etcd_peer_url": {
+    "type": "str",
     "no_log": false
   },
   "control_planes": {

@@ -123,6 +123,8 @@ def test_kubeadms_etcd_is_told_every_address_that_a_peer_may_dial_from():
         ("local_proxy_misses", control_planes("198.51.100.211", access_ip="203.0.113.11"), {}),
         ("local_proxy_port", ON_NODES, {"loadbalancer_apiserver_port": "8443"}),
         ("upgrade_check_misses", APART, {"upgrade": True}),
+        ("kube_vip_misses", ON_NODES, {"kube_vip_enabled": True}),
+        ("kube_vip_misses", control_planes(None, "198.51.100.12"), {"kube_vip_enabled": "true"}),
         ("balancer_ipv6", ON_NODES, {"loadbalancer_apiserver": {"address": "2001:db8::100"}}),
         ("balancer_on_loopback", ON_NODES, {"loadbalancer_apiserver": {"address": "127.0.0.1"}}),
         (
@@ -152,3 +154,50 @@ def test_a_newcomer_is_an_obstacle_only_if_its_etcd_would_dial_from_another_addr
     assert found(control_planes("198.51.100.11", "198.51.100.212")) == ["etcd_peer_names"]
     assert found(control_planes("198.51.100.211", "198.51.100.212")) == []
     assert found(ON_NODES) == []
+
+
+def test_kube_vip_is_no_obstacle_on_the_wildcard():
+    assert overrides("cp1", control_planes(None, "0.0.0.0"), kube_vip_enabled=True)["obstacles"] == []
+
+
+def test_creating_a_cluster_that_cannot_be_upgraded_comes_with_a_warning():
+    created = overrides("cp1", APART, blank=["cp1", "cp2"])
+    (warning,) = created["warnings"]
+    assert "(upgrade_check_misses): cp1 listens on 198.51.100.211" in warning
+    assert created["obstacles"] == []
+    assert not overrides("cp1", ON_NODES, blank=["cp1", "cp2"]).get("warnings")
+    assert not overrides("cp1", APART, blank=["cp2"], joined=["cp1"]).get("warnings")
+
+
+BEHIND_NAT = control_planes("198.51.100.211", None, access_ip="203.0.113.11")
+
+
+@pytest.mark.parametrize(
+    ("misses", "hosts", "options"),
+    [
+        (False, ON_NODES, {}),
+        (False, APART, {}),
+        (False, [{"name": "cp1", "ip6": "2001:db8::11", BIND: "2001:db8::211"}], {"ipv4_stack": False}),
+        (True, BEHIND_NAT, {}),
+        (True, control_planes(None, access_ip="203.0.113.11"), {}),
+        (False, BEHIND_NAT, {"etcd_hosts": ["cp1"]}),
+        (False, BEHIND_NAT, {"leaving": ["cp2"]}),
+        (False, BEHIND_NAT, {"etcd_peer_url": "https://198.51.100.211:2380"}),
+        (False, BEHIND_NAT, {"etcd_access_address": "198.51.100.211"}),
+        (True, APART, {"etcd_access_address": "198.51.100.11"}),
+        (True, APART, {"kube_apiserver_address": "198.51.100.11"}),
+        (True, APART, {"member_peer_urls": ["https://198.51.100.11:2380"]}),
+        (False, BEHIND_NAT, {"member_peer_urls": ["https://203.0.113.11:2380"]}),
+        (True, ON_NODES, {"etcd_group": ["cp2"]}),
+        (True, [ON_NODES[1], {"name": "cp1"}], {}),
+    ],
+)
+def test_a_removal_stops_only_where_the_etcd_member_would_stay(misses, hosts, options):
+    result = overrides("cp1", hosts, **{"leaving": ["cp1"], "etcd_group": ["cp1", "cp2"]} | options)
+    assert reasons(result["obstacles"]) == (["removal_misses_member"] if misses else [])
+
+
+def test_a_removal_is_not_stopped_by_what_it_would_mend_and_leaves_kube_proxy_alone():
+    manifests = ["/etc/kubernetes/manifests/kube-scheduler.yaml"]
+    result = overrides("cp2", ON_NODES, leaving=["cp2"], etcd_group=["cp2"], inherited_manifests=manifests)
+    assert_has(result, obstacles=[], repoint_kube_proxy=False)

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,9 @@ def play(suffix):
 FILES = {
     "playbooks/cluster.yml": play("cluster"),
     "playbooks/scale.yml": play("scale"),
+    "playbooks/remove_node.yml": [
+        play("removal")[0] | {"hosts": "{{ node }}", "vars": {"ansible_connection": "local"}}
+    ],
     "roles/dynamic_groups/tasks/main.yml": [{"group_by": {"key": "k8s_cluster"}}],
     "roles/kubernetes/kubeadm/tasks/main.yml": [report("kube-proxy")],
     "roles/kubespray_defaults/defaults/main.yml": {
@@ -55,6 +59,7 @@ FILES = {
     },
     "inventory/hosts.yml": {
         "kube_control_plane": {"hosts": {"cp1": {"ip": "198.51.100.11"}, "cp2": {"ip": "198.51.100.12"}}},
+        "etcd": {"children": {"kube_control_plane": {}}},
         "kube_node": {"hosts": {"w1": {}}},
         "all": {"vars": {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}},
     },
@@ -96,6 +101,30 @@ def run(checkout, *words):
 
 def reports(checkout, suffix):
     return {path.stem: json.loads(path.read_text()) for path in checkout.glob(f"inventory/*.{suffix}")}
+
+
+def set_host(checkout, host, **variables):
+    (checkout / "inventory/host_vars").mkdir(exist_ok=True)
+    (checkout / f"inventory/host_vars/{host}.yml").write_text(yaml.safe_dump(variables))
+
+
+def put_behind_ssh(checkout, host, command, **variables):
+    """Give Ansible Kubespray's patience, and `host` an ssh that logs each call and then runs `command`."""
+    (checkout / "ansible.cfg").write_text(
+        "[defaults]\nroles_path = roles\ntimeout = 300\n[connection]\npipelining = true\n"
+        "[ssh_connection]\nretries = 3\n"
+        "ssh_args = -F /dev/null -o ConnectionAttempts=100 -o Compression=yes\n"
+    )
+    ssh, log = checkout / "ssh", checkout / "ssh.log"
+    ssh.write_text(f'#!/bin/sh\ndate +%s >>{log}\nssh -G "$@" >{checkout}/ssh.options\nexec {command}\n')
+    ssh.chmod(0o755)
+    connection = {
+        "ansible_connection": "ssh",
+        "ansible_host": "127.0.0.1",
+        "ansible_ssh_executable": str(ssh),
+    }
+    set_host(checkout, host, **connection, **variables)
+    return log
 
 
 def test_kubespray_gets_each_hosts_variables_beside_the_operators(checkout):
@@ -166,3 +195,46 @@ def test_a_release_that_lacks_a_role_it_needs_is_refused(checkout):
     ended = run(checkout, WRAPPER, DISCOVERY)
     assert "is no checkout of Kubespray v2.29 or later" in " ".join(ended.stdout.split())
     assert (ended.returncode, reports(checkout, "cluster")) == (2, {})
+
+
+REMOVE = "--extra-vars=kubejoin_kubespray_playbook=remove_node.yml"
+
+
+def test_a_dead_control_plane_can_be_removed_with_the_corrected_addresses(checkout):
+    log = put_behind_ssh(
+        checkout, "cp2", 'ssh "$@"', ansible_ssh_args="-F /dev/null -o ServerAliveInterval=7"
+    )
+    ended = run(checkout, WRAPPER, DISCOVERY, REMOVE, "-e", "node=cp2,w1")
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    assert reports(checkout, "removal")["w1"]["upstreams"] == list(BIND.values())
+    assert reports(checkout, "kube-proxy") == {}
+    assert len(log.read_text().split()) == 1
+    assert "serveraliveinterval 7" in (checkout / "ssh.options").read_text()
+
+
+def test_a_removal_that_would_leave_a_voter_or_names_no_host_is_stopped(checkout):
+    set_host(checkout, "cp2", access_ip="203.0.113.12")
+    for node, said in (("cp2", "removal_misses_member: The etcd member of cp2"), ("cp9", "-e node=NAME")):
+        ended = run(checkout, WRAPPER, DISCOVERY, REMOVE, "-e", f"node={node}")
+        assert said in ended.stdout
+        assert (ended.returncode, reports(checkout, "removal")) == (2, {})
+
+
+def test_kube_vip_stops_the_run_and_a_new_cluster_is_warned_of_its_upgrade(checkout):
+    ended = run(checkout, WRAPPER, DISCOVERY, "--limit=w1", "-e", "kube_vip_enabled=true")
+    assert "kube_vip_misses: " in ended.stdout
+    assert "will not be able to upgrade this cluster" in " ".join(ended.stderr.split())
+    assert (ended.returncode, reports(checkout, "cluster")) == (2, {})
+
+
+@pytest.mark.parametrize("command", ['ssh "$@"', "sleep 60"], ids=["refuses", "hangs"])
+def test_a_dead_control_plane_is_dialled_once_and_briefly(checkout, command):
+    log = put_behind_ssh(checkout, "cp2", command)
+    ended = run(checkout, WRAPPER, DISCOVERY, "--limit=w1", "-e", "kubejoin_kubespray_playbook=scale.yml")
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    (dialled,) = log.read_text().split()
+    assert time.time() - int(dialled) < 55
+    options = set((checkout / "ssh.options").read_text().splitlines())
+    assert {"connectionattempts 1", "connecttimeout 15", "compression yes"} <= options
+    assert "No answer came from cp2" in ended.stderr
+    assert list(reports(checkout, "scale")) == ["w1"]

@@ -112,6 +112,8 @@ pub enum Reason {
     ComponentIpv6,
     EtcdPeerNames,
     InheritedAddress,
+    KubeVipMisses,
+    RemovalMissesMember,
 }
 
 impl Reason {

@@ -12,7 +12,7 @@ argument_specs:
       kubejoin_kubespray_playbook:
         description: Kubespray's playbook, as an extra variable.
         type: str
-        choices: [cluster.yml, scale.yml, upgrade_cluster.yml]
+        choices: [cluster.yml, scale.yml, upgrade_cluster.yml, remove_node.yml]
         default: cluster.yml
       kubejoin_kubespray_accept:
         description: The reasons of obstacles that are not to stop the run.

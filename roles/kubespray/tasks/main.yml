@@ -10,6 +10,14 @@
     quiet: true
   run_once: true
 
+- name: Check that a removal names its hosts
+  ansible.builtin.assert:
+    that: node is defined and query('ansible.builtin.inventory_hostnames', node) is truthy
+    fail_msg: Kubespray was not started. Name the inventory's hosts that are to go with -e node=NAME.
+    quiet: true
+  when: __kubejoin_removes
+  run_once: true
+
 # An inventory need not define k8s_cluster, under which Kubespray's sample keeps most variables.
 - name: Put the control planes in Kubespray's groups, in order and also outside --limit
   ansible.builtin.add_host:
@@ -45,6 +53,16 @@
     joined: "{{ __kubejoin_survey.joined }}"
     inherited_manifests: "{{ __kubejoin_manifests.mended | default([]) }}"
     upgrade: "{{ kubejoin_kubespray_playbook == 'upgrade_cluster.yml' }}"
+    kube_vip_enabled: "{{ kube_vip_enabled | default(false) }}"
+    silent: "{{ __kubejoin_silent }}"
+    leaving: "{{ query('ansible.builtin.inventory_hostnames', node) if __kubejoin_removes else [] }}"
+    etcd_group: "{{ groups.etcd | default([]) }}"
+    member_peer_urls: >-
+      {{ __kubejoin_survey.etcd_members | selectattr('name', '==', kube_override_hostname) | map(attribute='peer_urls') | flatten
+         if __kubejoin_removes else [] }}
+    kube_apiserver_address: "{{ hostvars[inventory_hostname].kube_apiserver_address | default(omit) if __kubejoin_removes else omit }}"
+    etcd_access_address: "{{ hostvars[inventory_hostname].etcd_access_address | default(omit) if __kubejoin_removes else omit }}"
+    etcd_peer_url: "{{ hostvars[inventory_hostname].etcd_peer_url | default(omit) if __kubejoin_removes else omit }}"
   register: __kubejoin_overrides
 
 - name: Stop at what no variable can mend
@@ -68,7 +86,10 @@
     role: control_plane
     node_name: "{{ kube_override_hostname }}"
     local_addresses: ["{{ kube_controller_manager_bind_address }}", "{{ kube_scheduler_bind_address }}"]
-  when: "'kubeadm_patches' in __kubejoin_overrides.additions"
+  when:
+    - "'kubeadm_patches' in __kubejoin_overrides.additions"
+    - inventory_hostname not in __kubejoin_silent
+    - not __kubejoin_removes
 
 - name: Hand the variables to Kubespray
   ansible.builtin.import_tasks: variables.yml

@@ -1,13 +1,30 @@
 ---
+- name: Read the configured options of ssh
+  ansible.builtin.set_fact:
+    __kubejoin_ssh_args: "{{ lookup('ansible.builtin.config', 'ssh_args', plugin_type='connection', plugin_name='ssh') }}"
+    __kubejoin_silent: []
+  vars:
+    # Or the lookup would give this host's own.
+    ansible_ssh_args: null
+  run_once: true
+
+# Not a loop on the task itself, whose item the connection's variables cannot see.
+- name: Find the control planes that do not answer
+  ansible.builtin.include_tasks: reach.yml
+  loop: "{{ __kubejoin_control_planes }}"
+  loop_control:
+    loop_var: __kubejoin_peer
+  run_once: true
+
 # Kubespray decides what an unreachable host means, and may have yet to install Python.
-- name: Ask every control plane, also outside --limit
+- name: Ask all the others, also outside --limit
   run_once: true
   ignore_unreachable: true
   block:
     - name: Find its addresses
       ansible.builtin.setup:
         gather_subset: ["!all", "!min", network]
-      loop: "{{ __kubejoin_control_planes }}"
+      loop: "{{ __kubejoin_control_planes | reject('in', __kubejoin_silent) | list }}"
       when: hostvars[item].ansible_facts.default_ipv4 is undefined
       delegate_to: "{{ item }}"
       delegate_facts: true
@@ -16,7 +33,7 @@
     - name: Ask whether it is a member
       kubejoin.cluster.kube_node_info:
         data_dir: "{{ kube_config_dir }}"
-      loop: "{{ __kubejoin_control_planes }}"
+      loop: "{{ __kubejoin_control_planes | reject('in', __kubejoin_silent) | list }}"
       delegate_to: "{{ item }}"
       register: __kubejoin_answers
       failed_when: false
@@ -27,6 +44,7 @@
       # Kubespray's own test. It would run `kubeadm init` on a host that has kept only its etcd.
       blank: "{{ __kubejoin_answered | rejectattr('kubelet_configured') | map(attribute='item') | list }}"
       joined: "{{ __kubejoin_answered | selectattr('state', 'in', ['member', 'unknown']) | map(attribute='item') | list }}"
+      etcd_members: "{{ __kubejoin_answered | map(attribute='etcd_members', default=[]) | flatten }}"
       binds_controller_manager: "{{ __kubejoin_variables | select('contains', 'kube_controller_manager_bind_address') | list is truthy }}"
       binds_scheduler: "{{ __kubejoin_variables | select('contains', 'kube_scheduler_bind_address') | list is truthy }}"
   vars:

@@ -13,7 +13,7 @@ use crate::endpoint::{BindAddress, distinct};
 use crate::inventory::{Inventory, InventoryHost};
 use crate::kubeadm::component::Component;
 use crate::kubeadm::{bind, configuration};
-use crate::values::Version;
+use crate::values::{Version, listed};
 use crate::{Endpoint, FilePath, Host, Note, Result, yaml};
 
 /// Kubespray takes any other spelling for a specific address, and starts a proxy on the API server's port.
@@ -43,6 +43,22 @@ pub struct Settings {
     pub inherited_manifests: Vec<FilePath>,
     /// Whether the run is an upgrade.
     pub upgrade: bool,
+    /// Whether Kubespray deploys kube-vip.
+    pub kube_vip_enabled: bool,
+    /// The control planes that could not be reached.
+    pub silent: Vec<String>,
+    /// The hosts that the run removes. If there are any, only what would spoil the removal is an obstacle.
+    pub leaving: Vec<String>,
+    /// The hosts of the group `etcd`, whoever runs etcd.
+    pub etcd_group: Vec<String>,
+    /// The peer URLs of the etcd member that bears this host's name, if a control plane could list it.
+    pub member_peer_urls: Vec<String>,
+    /// This host's variable of that name, if the inventory sets it. It matters only to a removal.
+    pub kube_apiserver_address: Option<String>,
+    /// Likewise this host's own, for a removal.
+    pub etcd_access_address: Option<String>,
+    /// Likewise this host's own, for a removal.
+    pub etcd_peer_url: Option<String>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -71,7 +87,9 @@ pub fn overrides(inventory: &Inventory, settings: &Settings) -> Result<Overrides
     let mut overrides = Overrides {
         discovery_address: configuration::founding_endpoint(inventory)?.authority(),
         bind_addresses: layout.bound.iter().map(|(_, server)| server.host.to_string()).collect(),
-        repoint_kube_proxy: !layout.bound.is_empty() && layout.relies_on_local_proxy(),
+        repoint_kube_proxy: settings.leaving.is_empty()
+            && !layout.bound.is_empty()
+            && layout.relies_on_local_proxy(),
         obstacles: obstacles::find(&layout),
         ..Overrides::default()
     };
@@ -91,6 +109,29 @@ pub fn overrides(inventory: &Inventory, settings: &Settings) -> Result<Overrides
     Ok(overrides)
 }
 
+/// What the operator should know, although the run can go on.
+pub fn warnings(inventory: &Inventory, settings: &Settings) -> Result<Vec<String>> {
+    let layout = Layout::new(inventory, settings)?;
+    let mut warnings = Vec::new();
+    let silent = layout.control_planes.iter().filter(|host| is_among(host, &settings.silent));
+    let silent = listed(silent.filter_map(|host| host.name.as_ref()));
+    if !silent.is_empty() {
+        warnings.push(format!(
+            "No answer came from {silent}. The checks for a second cluster and for addresses go without it."
+        ));
+    }
+    let creates = layout.founder().is_some() && settings.joined.is_empty() && settings.leaving.is_empty();
+    if creates && !settings.upgrade {
+        warnings.extend(obstacles::upgrade_misses(&layout).map(|obstacle| {
+            format!(
+                "The wrapper will not be able to upgrade this cluster ({}): {} Bind it to its `ip` before the cluster is created.",
+                obstacle.reason, obstacle.msg
+            )
+        }));
+    }
+    Ok(warnings)
+}
+
 impl Overrides {
     /// The local proxy dials `main_access_ip`, which Kubespray computes only for hosts in the run.
     fn set_access_addresses(&mut self, layout: &Layout<'_>) {
@@ -103,9 +144,8 @@ impl Overrides {
             if let Some(address) = &moved {
                 set(if layout.inventory.uses_ipv4() { "access_ip" } else { "access_ip6" }, address);
             }
-            let node_address = layout.inventory.node_ip(host).map(Host::Ip);
-            if let Some(address) = moved.as_ref().or(layout.access_address(host)).or(node_address.as_ref()) {
-                set("main_access_ip", address);
+            if let Some(address) = layout.main_access_address(host) {
+                set("main_access_ip", &address);
             }
         }
     }
@@ -203,6 +243,11 @@ impl<'a> Layout<'a> {
         self.control_planes.first().is_some_and(|first| first.name == host.name)
     }
 
+    /// The control plane on which Kubespray would run `kubeadm init`.
+    fn founder(&self) -> Option<&'a InventoryHost> {
+        self.control_planes.first().copied().filter(|first| is_among(first, &self.settings.blank))
+    }
+
     fn has_local_proxy(&self) -> bool {
         self.inventory
             .loadbalancer_apiserver_localhost
@@ -218,6 +263,14 @@ impl<'a> Layout<'a> {
 
     fn access_address(&self, host: &'a InventoryHost) -> Option<&'a Host> {
         if self.inventory.uses_ipv4() { host.access_ip.as_ref() } else { host.access_ip6.as_ref() }
+    }
+
+    /// Kubespray's `main_access_ip`, once the wrapper has set its variables.
+    fn main_access_address(&self, host: &'a InventoryHost) -> Option<Host> {
+        if self.moves_access_address(host) {
+            return host.specific_bind().map(Host::Ip);
+        }
+        self.access_address(host).cloned().or(self.inventory.node_ip(host).map(Host::Ip))
     }
 
     fn is_off_node_address(&self, host: &InventoryHost) -> bool {

@@ -9,10 +9,80 @@ use crate::{Note, Reason};
 
 pub(super) fn find(layout: &Layout<'_>) -> Vec<Note> {
     let mut found = Vec::new();
-    for look in [bind_addresses, balancers, cluster, own_host] {
+    // A removal configures nothing, and is the remedy for some of the others.
+    if !layout.settings.leaving.is_empty() {
+        return removal(layout).into_iter().collect();
+    }
+    for look in [bind_addresses, balancers, kube_vip, cluster, own_host] {
         look(layout, &mut found);
     }
+    if layout.settings.upgrade {
+        found.extend(upgrade_misses(layout));
+    }
     found
+}
+
+pub(super) fn upgrade_misses(layout: &Layout<'_>) -> impl Iterator<Item = Note> {
+    layout.bound.iter().filter(|(host, _)| layout.is_off_node_address(host)).map(|(host, server)| {
+        let msg = format!(
+            "{} listens on {}, and Kubespray's upgrade would wait for it at its node's address.",
+            name(host),
+            server.host
+        );
+        let hint = "Only a fork can change that wait, in the control-plane role's check-api.yml.";
+        Reason::UpgradeCheckMisses.because(msg).with_hint(hint)
+    })
+}
+
+/// Kubespray compares peer URLs as text, and resets the host whether or not one matched.
+fn removal(layout: &Layout<'_>) -> Option<Note> {
+    let settings = layout.settings;
+    let host =
+        layout.own().filter(|host| is_among(host, &settings.leaving) && settings.etcd_hosts.is_empty())?;
+    let miss = |problem: String, hint: &str| {
+        let msg = format!("The etcd member of {} would keep its vote: {problem}.", name(host));
+        Some(Reason::RemovalMissesMember.because(msg).with_hint(hint))
+    };
+    if !is_among(host, &settings.etcd_group) {
+        let problem = "Kubespray removes members only for hosts in the group `etcd`";
+        return miss(problem.to_owned(), "Put the control planes in that group.");
+    }
+    // kubeadm registers a member at the API server's advertise address.
+    let listens = host.specific_bind().or(layout.inventory.node_ip(host)).map(|ip| ip.to_string());
+    let expected = settings.kube_apiserver_address.clone().or(listens).map(peer_url);
+    let registered = settings.member_peer_urls.first().cloned().or(expected);
+    let access = layout.main_access_address(host).map(|address| address.to_string());
+    let sought =
+        settings.etcd_peer_url.clone().or(settings.etcd_access_address.clone().or(access).map(peer_url));
+    match registered.zip(sought) {
+        None => miss("its address is not known".to_owned(), "Set `ip` for that host."),
+        Some((registered, sought)) if registered != sought => miss(
+            format!("it is taken to be at {registered}, and Kubespray would look for {sought}"),
+            "Set etcd_peer_url for that host to the URL that `etcdctl member list` shows.",
+        ),
+        Some(_) => None,
+    }
+}
+
+fn peer_url(address: String) -> String {
+    if address.contains(':') {
+        format!("https://[{address}]:2380")
+    } else {
+        format!("https://{address}:2380")
+    }
+}
+
+fn kube_vip(layout: &Layout<'_>, found: &mut Vec<Note>) {
+    if layout.settings.kube_vip_enabled && !layout.bound.is_empty() {
+        let names: Vec<_> = layout.bound.iter().map(|(host, _)| name(host).to_owned()).collect();
+        let msg = format!(
+            "kube-vip needs the API server at loopback and at the VIP, and a bind address rules out both on {}.",
+            listed(&names)
+        );
+        let hint =
+            "Bind the API servers to `::`, or turn kube_vip_enabled off and use a balancer on other hosts.";
+        found.push(Reason::KubeVipMisses.because(msg).with_hint(hint));
+    }
 }
 
 fn name(host: &InventoryHost) -> &str {
@@ -41,11 +111,6 @@ fn bind_addresses(layout: &Layout<'_>, found: &mut Vec<Note>) {
             let msg = format!("{listens}, and the local proxy would dial its access address.");
             let hint = "Bind it to its `ip`, or set `ip` to that address and drop `access_ip`, or use loadbalancer_apiserver.";
             found.push(Reason::LocalProxyMisses.because(msg).with_hint(hint));
-        }
-        if layout.settings.upgrade && layout.is_off_node_address(host) {
-            let msg = format!("{listens}, and Kubespray's upgrade would wait for it at its node's address.");
-            let hint = "Only a fork can change that wait, in the control-plane role's check-api.yml.";
-            found.push(Reason::UpgradeCheckMisses.because(msg).with_hint(hint));
         }
     }
 }
@@ -86,8 +151,7 @@ fn cluster(layout: &Layout<'_>, found: &mut Vec<Note>) {
         let hint = "Set kube_apiserver_port once, for the group `all`.";
         found.push(Reason::MixedPorts.because(msg).with_hint(hint));
     }
-    let founder = layout.control_planes.first().filter(|first| is_among(first, &settings.blank));
-    if let Some(founder) = founder.filter(|_| !settings.joined.is_empty()) {
+    if let Some(founder) = layout.founder().filter(|_| !settings.joined.is_empty()) {
         let msg = format!(
             "{} is first and blank, so Kubespray would found a second cluster beside that of {}.",
             name(founder),
