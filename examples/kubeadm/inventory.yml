@@ -23,7 +23,9 @@ kube_node:
     w1:
       ip: 198.51.100.21
 
-# For high availability, name a balancer:
-# all:
-#   vars:
-#     loadbalancer_apiserver: { address: 198.51.100.100, port: 6443 }
+all:
+  vars:
+    # Each worker reaches every control plane through a proxy of its own, so any one of them may fail.
+    loadbalancer_apiserver_localhost: true
+    # Or name a load balancer in its place:
+    # loadbalancer_apiserver: { address: 198.51.100.100, port: 6443 }

@@ -32,6 +32,8 @@ pub struct Options {
     /// `always` replaces every other server but a working one on loopback. `if_unreachable` keeps any that works.
     #[serde(default = "always")]
     mode: Mode,
+    /// The server for kube-proxy, such as a local proxy, in place of whatever it has. It too must be ready.
+    kube_proxy_server: Option<Address>,
     /// If set, kube-proxy's pods are restarted this many at a time, whenever a change to their configuration is
     /// outstanding from this call or an earlier one. A restart that runs out of time goes on at the next call.
     kube_proxy_batch_size: Option<NonZeroUsize>,
@@ -84,6 +86,13 @@ impl Module for KubeClusterEndpoint {
         strict
             .probe(&endpoint, Check::READY, deadline.within(4 * PATIENCE))
             .with_context(|| format!("option `endpoint`: {endpoint}"))?;
+        let for_kube_proxy =
+            options.kube_proxy_server.as_ref().map(|server| server.or_port(KUBEADM.api_port));
+        if let Some(server) = &for_kube_proxy {
+            strict
+                .probe(server, Check::READY, deadline.within(4 * PATIENCE))
+                .with_context(|| format!("option `kube_proxy_server`: {server}"))?;
+        }
         let api = Api { client: strict, server: endpoint.clone(), ca: kubeconfig.required_ca()?, deadline };
 
         let mut output =
@@ -93,10 +102,13 @@ impl Module for KubeClusterEndpoint {
         for config in SharedConfig::ALL {
             let Some(config_map) = api.get(&config.path())? else { continue };
             output.kube_proxy_restart_pending |= shared_config::is_restart_pending(&config_map);
+            let own = for_kube_proxy.as_ref().filter(|_| config == SharedConfig::KubeProxy);
+            let wanted = own.unwrap_or(&api.server);
             match config.endpoint(&config_map).context(config.name())? {
-                Some(current) if current == output.endpoint => {}
+                Some(current) if current == *wanted => {}
                 Some(current)
-                    if may_stay(&current)
+                    if own.is_none()
+                        && may_stay(&current)
                         && works(&api, &current, config.document(&config_map)?).context(config.name())? =>
                 {
                     output.kept.push(config.name())
@@ -104,15 +116,15 @@ impl Module for KubeClusterEndpoint {
                 // Every edit is tried before the first is made.
                 current => stale.push(
                     config
-                        .with_endpoint(&config_map, &api.server, &[])
-                        .map(|_| (config, current))
+                        .with_endpoint(&config_map, wanted, &[])
+                        .map(|_| (config, current, wanted))
                         .context(config.name())?,
                 ),
             }
         }
-        for (config, current) in stale {
+        for (config, current, wanted) in stale {
             let before = current.map_or("(none)".to_owned(), |current| current.to_string());
-            task.change(server_diff(config.name(), before, &api.server), || update(&api, config))?;
+            task.change(server_diff(config.name(), before, wanted), || update(&api, config, wanted))?;
             output.updated.push(config.name());
             output.kube_proxy_restart_pending |= config == SharedConfig::KubeProxy;
         }
@@ -135,7 +147,7 @@ fn works(api: &Api, server: &Endpoint, document: &str) -> Result<bool> {
     Ok(outcome.is_ok())
 }
 
-fn update(api: &Api, config: SharedConfig) -> Result<()> {
+fn update(api: &Api, config: SharedConfig, server: &Endpoint) -> Result<()> {
     for _ in 0..MAX_CONFLICTS {
         let config_map = kube_proxy::without_progress(api.get(&config.path())?.unwrap_or(Value::Null));
         let tokens = match config {
@@ -147,7 +159,7 @@ fn update(api: &Api, config: SharedConfig) -> Result<()> {
             _ => Vec::new(),
         };
         let tokens: Vec<_> = tokens.into_iter().flatten().collect();
-        if api.replace(&config.path(), &config.with_endpoint(&config_map, &api.server, &tokens)?)?.is_some() {
+        if api.replace(&config.path(), &config.with_endpoint(&config_map, server, &tokens)?)?.is_some() {
             return Ok(());
         }
     }

@@ -9,7 +9,7 @@ use join_core::inventory::{Inventory, unread};
 use join_core::kubeadm::component::Component;
 use join_core::pki::CaHash;
 use join_core::plan::schedule::Intent;
-use join_core::plan::{self, Plan, Request, Surveyed};
+use join_core::plan::{self, Plan, Request, Settings, Surveyed};
 use join_core::values::Version;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -60,6 +60,8 @@ pub struct Options {
     /// The same for the groups that have a host which is neither a control plane nor a worker.
     #[serde(default)]
     other_groups: Vec<String>,
+    /// The cluster's variables for certificates and the local proxy.
+    settings: Option<Settings>,
     /// What the run is for. With it, the plan has `stages`.
     intent: Option<Intent>,
     /// Whether a playbook passes over variables that it cannot evaluate, as before facts are gathered.
@@ -124,6 +126,7 @@ impl Module for KubeClusterPlan {
             profile: options.distribution.map_or(&KUBEADM, Distribution::profile),
             hosts: &hosts,
             inventory: &inventory,
+            settings: &options.settings.unwrap_or_default(),
             limit: options.limit.as_ref().map(|names| names.iter().map(String::as_str).collect()),
             ca_cert_hash: &options.ca_cert_hash,
             kubernetes_version: options.kubernetes_version,

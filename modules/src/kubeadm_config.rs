@@ -189,7 +189,8 @@ impl Module for KubeadmConfig {
         }
         let care = files::Care { backup: false, adds_secret: true };
         edits.into_iter().try_for_each(|edit| edit.with_care(care).apply(task))?;
-        if let (Some(single), None) = (&endpoint, inventory.shared_endpoint()?) {
+        let has_proxies = inventory.loadbalancer_apiserver_localhost == Some(true);
+        if let (Some(single), None, false) = (&endpoint, inventory.shared_endpoint()?, has_proxies) {
             task.warn(configuration::single_endpoint_warning(single));
         }
         Ok(Output {

@@ -35,6 +35,10 @@ options:
     - always
     description:
     - C(always) replaces every other server but a working one on loopback. C(if_unreachable) keeps any that works.
+  kube_proxy_server:
+    type: str
+    description:
+    - The server for kube-proxy, such as a local proxy, in place of whatever it has. It too must be ready.
   kube_proxy_batch_size:
     type: int
     description:
@@ -96,6 +100,10 @@ ARGUMENT_SPEC = r"""
       "if_unreachable",
       "always"
     ],
+    "no_log": false
+  },
+  "kube_proxy_server": {
+    "type": "str",
     "no_log": false
   },
   "kube_proxy_batch_size": {

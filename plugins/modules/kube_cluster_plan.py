@@ -124,6 +124,31 @@ options:
     elements: str
     description:
     - The same for the groups that have a host which is neither a control plane nor a worker.
+  settings:
+    type: dict
+    description:
+    - The cluster's variables for certificates and the local proxy.
+    suboptions:
+      supplementary_addresses_in_ssl_keys:
+        type: list
+        elements: str
+        description:
+        - Further names for the API servers' certificates.
+      loadbalancer_apiserver_type:
+        type: str
+        choices:
+        - haproxy
+        - nginx
+        description:
+        - The local proxy's kind. By default the members', or else C(haproxy).
+      loadbalancer_apiserver_port:
+        type: int
+        description:
+        - Its port. By default the members', or else the API port.
+      founding:
+        type: dict
+        description:
+        - What the inventory sets of that which only a new cluster takes, such as C(dns_domain). A playbook fills it.
   intent:
     type: dict
     description:
@@ -478,6 +503,26 @@ inheritance:
       returned: when it applies
       description:
       - Whether etcd is external, so that control planes run none.
+    cert_sans:
+      type: list
+      returned: when it applies
+      description:
+      - The further names of a new API server's certificate.
+    certificates_dir:
+      type: str
+      returned: when it applies
+      description:
+      - The folder of the certificates.
+    volumes:
+      type: list
+      returned: when it applies
+      description:
+      - The components' volumes in /etc/kubernetes.
+    settings:
+      type: dict
+      returned: when it applies
+      description:
+      - The cluster's name, domain, networks and image repository, by their variables' names.
 notes:
   type: list
   returned: success
@@ -634,6 +679,10 @@ ARGUMENT_SPEC = r"""
   "other_groups": {
     "type": "list",
     "elements": "str",
+    "no_log": false
+  },
+  "settings": {
+    "type": "dict",
     "no_log": false
   },
   "intent": {

@@ -232,6 +232,48 @@ advertised_elsewhere:
   returned: when it applies
   description:
   - The address that its API server advertises, if that is not this host's.
+local_proxy:
+  type: dict
+  returned: when it applies
+  description:
+  - 'The static pod on this host that leads to every control plane: its C(kind), C(image), C(port) and C(servers).'
+  contains:
+    kind:
+      type: str
+      returned: success
+      description:
+      - C(haproxy) or C(nginx).
+    image:
+      type: str
+      returned: when it applies
+      description:
+      - Its image, if that is known.
+    port:
+      type: int
+      returned: success
+      description:
+      - Its port on 127.0.0.1.
+    servers:
+      type: list
+      returned: success
+      description:
+      - The API servers that it leads to. Empty if its configuration is newer than its pod.
+serving_certificate:
+  type: dict
+  returned: when it applies
+  description:
+  - On a kubeadm control plane, the C(names) in its API server's certificate, and whether it C(can_reissue) that.
+  contains:
+    names:
+      type: list
+      returned: success
+      description:
+      - What it is valid for.
+    can_reissue:
+      type: bool
+      returned: success
+      description:
+      - Whether the CA's key is beside it.
 cluster_seen_at:
   type: str
   returned: when it applies
@@ -303,7 +345,28 @@ agreed_endpoint:
   type: str
   returned: when it applies
   description:
-  - On a kubeadm control plane, the endpoint that cluster-info, kubeadm-config and kube-proxy's pods all have.
+  - On a kubeadm control plane, the endpoint that cluster-info and kubeadm-config agree on, unless kube-proxy is due for a restart.
+local_proxy_pod:
+  type: dict
+  returned: when it applies
+  description:
+  - On a kubeadm control plane, the C(kind) and the C(image) of a local proxy that some node runs.
+  contains:
+    kind:
+      type: str
+      returned: success
+      description:
+      - C(haproxy) or C(nginx).
+    image:
+      type: str
+      returned: when it applies
+      description:
+      - Its image, if that is known.
+    port:
+      type: int
+      returned: success
+      description:
+      - Its port on 127.0.0.1.
 ca_cert:
   type: str
   returned: when it applies
@@ -356,6 +419,26 @@ inheritance:
       returned: when it applies
       description:
       - Whether etcd is external, so that control planes run none.
+    cert_sans:
+      type: list
+      returned: when it applies
+      description:
+      - The further names of a new API server's certificate.
+    certificates_dir:
+      type: str
+      returned: when it applies
+      description:
+      - The folder of the certificates.
+    volumes:
+      type: list
+      returned: when it applies
+      description:
+      - The components' volumes in /etc/kubernetes.
+    settings:
+      type: dict
+      returned: when it applies
+      description:
+      - The cluster's name, domain, networks and image repository, by their variables' names.
 pod_network_conflict:
   type: str
   returned: when it applies

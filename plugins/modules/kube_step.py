@@ -120,6 +120,11 @@ file:
   returned: when it applies
   description:
   - The content of a file to save on the controller.
+stale_without:
+  type: str
+  returned: when it applies
+  description:
+  - If set, only a file that exists and lacks this text is replaced.
 """
 
 ARGUMENT_SPEC = r"""

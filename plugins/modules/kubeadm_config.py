@@ -153,6 +153,24 @@ options:
         default: false
         description:
         - Whether etcd is external, so that control planes run none.
+      cert_sans:
+        type: list
+        elements: str
+        description:
+        - The further names of a new API server's certificate.
+      certificates_dir:
+        type: str
+        description:
+        - The folder of the certificates.
+      volumes:
+        type: list
+        elements: str
+        description:
+        - The components' volumes in /etc/kubernetes.
+      settings:
+        type: dict
+        description:
+        - The cluster's name, domain, networks and image repository, by their variables' names.
   kubernetes_version:
     type: str
     description:
@@ -412,6 +430,26 @@ inheritance:
       returned: when it applies
       description:
       - Whether etcd is external, so that control planes run none.
+    cert_sans:
+      type: list
+      returned: when it applies
+      description:
+      - The further names of a new API server's certificate.
+    certificates_dir:
+      type: str
+      returned: when it applies
+      description:
+      - The folder of the certificates.
+    volumes:
+      type: list
+      returned: when it applies
+      description:
+      - The components' volumes in /etc/kubernetes.
+    settings:
+      type: dict
+      returned: when it applies
+      description:
+      - The cluster's name, domain, networks and image repository, by their variables' names.
 files:
   type: list
   returned: success

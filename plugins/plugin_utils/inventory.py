@@ -28,6 +28,13 @@ CLUSTER_VARIABLES = (
     "loadbalancer_apiserver_localhost",
 )
 HOST_VARIABLES = ("kube_apiserver_bind_address", "kube_apiserver_port")
+FOUNDING_VARIABLES = (
+    "cluster_name",
+    "dns_domain",
+    "kube_pods_subnet",
+    "kube_service_addresses",
+    "kube_image_repo",
+)
 NODE_NAME = "kube_override_hostname"
 DEFAULT_ROUTE_FACTS = ("default_ipv4", "default_ipv6")
 REPORTED_RESULTS = ("discovery", "preflight", "vacancy", "refusal", "ports")
@@ -62,6 +69,10 @@ def fill(module: str, given: Mapping[str, Any], task_vars: Mapping[str, Any]) ->
         sources["host"] = lambda: hosts.addresses(node)
     if module == "kube_cluster_plan":
         sources.update(hosts=hosts.surveyed, limit=lambda: list(task_vars["ansible_play_hosts_all"]))
+        # `hostvars` has no role defaults, so these are what the operator has set.
+        if isinstance(given.get("settings"), Mapping):
+            founding = _Hosts(task_vars, {"before_facts": True}).variables(node, list(FOUNDING_VARIABLES))
+            arguments["settings"] = {"founding": founding, **given["settings"]}
     arguments.update({option: source() for option, source in sources.items() if _is_unset(given.get(option))})
     return arguments
 

@@ -104,11 +104,12 @@ class Steps:
         if "left" in result:
             said["left"] = result.pop("left")
             journal.note_left(self._host)
-        content = result.pop("file", None)
-        if step["saves_to"] and not result.get("failed"):
+        content, sign = result.pop("file", None), result.pop("stale_without", None)
+        if step["saves_to"] and content:
             path = files.resolved(self._variables(step["saves_to"]))
-            result["changed"] = content is None or files.save(path, content, self._action._task.check_mode)
-            said["told"].append(f"{step['saves_to']}: {path}")
+            if sign is None or (path.exists() and sign.encode() not in path.read_bytes()):
+                result["changed"] = files.save(path, content, self._action._task.check_mode)
+                said["told"].append(f"{step['saves_to']}: {path}")
         return result
 
     def _carry_out(self, arguments: Json, record: Json) -> Json:

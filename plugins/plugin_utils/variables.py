@@ -12,6 +12,7 @@ from .failure import Failure
 
 # Those of a member. The others may rest on facts that only a new host is asked for.
 OF_ANY_HOST = """
+    docker_image_repo haproxy_image_repo haproxy_image_tag nginx_image_repo nginx_image_tag
     kube_apiserver_bind_address kube_controller_manager_bind_address kube_scheduler_bind_address
     kubeadm_patches_dir kubejoin_network_manifest kubejoin_prefer kubejoin_probe_timeout kubejoin_wait_timeout
 """.split()  # noqa: SIM905

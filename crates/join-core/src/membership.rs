@@ -12,6 +12,8 @@ use crate::distro::{Distribution, Role};
 use crate::etcd::Member;
 use crate::health::Answer;
 use crate::kubeadm::inheritance::Inheritance;
+use crate::kubeadm::local_proxy::{Installed, Proxy};
+use crate::kubeadm::names::ServingCertificate;
 use crate::pki::{CaBundle, CaHash};
 use crate::selection::{CandidateReport, Trials};
 use crate::values::listed;
@@ -130,6 +132,12 @@ pub struct NodeInfo {
     /// The address that its API server advertises, if that is not this host's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advertised_elsewhere: Option<IpAddr>,
+    /// The static pod on this host that leads to every control plane: its `kind`, `image`, `port` and `servers`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub local_proxy: Option<Installed>,
+    /// On a kubeadm control plane, the `names` in its API server's certificate, and whether it `can_reissue` that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub serving_certificate: Option<ServingCertificate>,
     /// On an `absent` host, one of `servers` at which some API server answers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster_seen_at: Option<Endpoint>,
@@ -158,9 +166,13 @@ pub struct ControlPlaneInfo {
     /// On a control plane, the endpoint that the cluster has on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control_plane_endpoint: Option<CandidateReport>,
-    /// On a kubeadm control plane, the endpoint that cluster-info, kubeadm-config and kube-proxy's pods all have.
+    /// On a kubeadm control plane, the endpoint that cluster-info and kubeadm-config agree on, unless kube-proxy is due
+    /// for a restart.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agreed_endpoint: Option<Endpoint>,
+    /// On a kubeadm control plane, the `kind` and the `image` of a local proxy that some node runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub local_proxy_pod: Option<Proxy>,
     /// On a control plane, the cluster's CA as PEM text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ca_cert: Option<String>,

@@ -53,7 +53,7 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     copy().map_err(|error| failed(to, &error))
 }
 
-fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
+pub fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
     if path.is_file() {
         return Ok(vec![path.to_owned()]);
     }

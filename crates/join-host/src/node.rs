@@ -4,11 +4,14 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use join_core::distro::{Family, KUBEADM, PROFILES, Profile, supervised};
+use join_core::kubeadm::component::Manifest;
 use join_core::kubeadm::layout;
+use join_core::kubeadm::local_proxy::{Kind, StaticPod};
+use join_core::kubeadm::names::ServingCertificate;
 use join_core::kubeconfig::Kubeconfig;
 use join_core::membership::{Evidence, HostEtcd, Operation};
-use join_core::pki::CaBundle;
-use join_core::{Endpoint, Fault, Result};
+use join_core::pki::{self, CaBundle};
+use join_core::{Endpoint, Fault, Result, yaml};
 
 use crate::files;
 use crate::installation::Installation;
@@ -160,4 +163,26 @@ fn leftover_ca(data_dir: &Path) -> Option<CaBundle> {
     let from_kubeconfig =
         |name| KubeconfigFile::read(&data_dir.join(name)).and_then(|file| file.required_ca()).ok();
     [layout::BOOTSTRAP_KUBECONFIG, layout::ADMIN_KUBECONFIG].into_iter().find_map(from_kubeconfig)
+}
+
+/// A local proxy's manifest, its pod, and its configuration.
+pub fn local_proxy(manifests: &Path) -> Result<Option<(PathBuf, StaticPod, String)>> {
+    for path in files::existing(Kind::ALL.map(|kind| manifests.join(kind.manifest_file())))? {
+        if let Some(pod) = StaticPod::of(files::parse(&path, yaml::parse)?[0].take()) {
+            let configuration = files::read(&pod.configuration)?;
+            return Ok(Some((path, pod, configuration)));
+        }
+    }
+    Ok(None)
+}
+
+/// The certificate that this host's API server presents, and its file.
+pub fn serving_certificate(data_dir: &Path) -> Option<(PathBuf, ServingCertificate)> {
+    let manifest = files::parse(&data_dir.join(layout::API_SERVER_MANIFEST), |source| {
+        Manifest::parse(source, "kube-apiserver")
+    });
+    let file = PathBuf::from(manifest.ok()?.flag("tls-cert-file")?.value);
+    let names = files::parse(&file, |pem| pki::summarise(&pki::certificates(pem)?[0])).ok()?.names;
+    let can_reissue = file.ends_with("apiserver.crt") && file.with_file_name("ca.key").exists();
+    Some((file, ServingCertificate { names, can_reissue }))
 }

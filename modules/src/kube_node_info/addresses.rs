@@ -9,7 +9,7 @@ use join_core::kubeadm::{bind, layout};
 use join_core::membership::{NamedServer, NodeInfo};
 use join_core::selection::PATIENCE;
 use join_host::kubeconfig::KubeconfigFile;
-use join_host::node::NodeFiles;
+use join_host::node::{self, NodeFiles};
 use join_host::{files, race, system};
 
 use super::Survey;
@@ -41,7 +41,11 @@ impl Survey<'_> {
         let is_inherited = |of| bind::is_inherited(of, &manifest(of)?, system::is_local).ok();
         let advertised =
             manifest(Component::ApiServer).and_then(|source| bind::advertising(&source)?.1.parse().ok());
+        let proxy = node::local_proxy(&self.node.path(layout::MANIFESTS)).ok().flatten();
         NodeInfo {
+            local_proxy: proxy.and_then(|(_, pod, configuration)| pod.installed(&configuration)),
+            serving_certificate: node::serving_certificate(&self.node.data_dir)
+                .map(|(_, certificate)| certificate),
             inherits_bind_address: Component::ALL.into_iter().any(|of| is_inherited(of) == Some(true)),
             advertised_elsewhere: advertised.filter(|address| !system::is_local(*address)),
             ..info

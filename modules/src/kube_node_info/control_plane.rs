@@ -8,6 +8,7 @@ use join_core::distro::{Family, KUBEADM, k0s};
 use join_core::health::Check;
 use join_core::kubeadm::component::{Component, Listener, Manifest};
 use join_core::kubeadm::inheritance::Inheritance;
+use join_core::kubeadm::local_proxy::{POD_SELECTOR, Proxy, StaticPod};
 use join_core::kubeadm::shared_config::{SharedConfig, is_restart_pending};
 use join_core::kubeadm::{layout, network};
 use join_core::membership::{ControlPlaneInfo, EtcdLayout, ListedNode};
@@ -37,8 +38,14 @@ impl Survey<'_> {
             });
             let configured = scope.spawn(|| self.configuration(client, own));
             let version = scope.spawn(|| self.read(client, own, "/version"));
-            let kube_proxy = scope.spawn(|| self.shared(SharedConfig::KubeProxy, client, own));
+            let kube_proxy = scope.spawn(|| {
+                let as_admin = || self.as_admin(own)?.get(&SharedConfig::KubeProxy.path()).ok()?;
+                self.shared(SharedConfig::KubeProxy, client, own)
+                    .or_else(as_admin)
+                    .filter(|_| self.node.profile.family == Family::Kubeadm)
+            });
             let agreed = scope.spawn(|| self.agreed_endpoint(own));
+            let local_proxy = scope.spawn(|| self.local_proxy_pod(own));
             let nodes = scope.spawn(|| self.as_admin(own)?.list("/api/v1/nodes", &[], ListedNode::of).ok());
             let members =
                 scope.spawn(|| self.node.etcd()?.map(|etcd| etcd.members(self.deadline)).transpose());
@@ -58,6 +65,7 @@ impl Survey<'_> {
                 kube_proxy_server: race::joined(kube_proxy)
                     .and_then(|config_map| SharedConfig::KubeProxy.endpoint(&config_map).ok()?),
                 nodes: race::joined(nodes),
+                local_proxy_pod: race::joined(local_proxy),
                 agreed_endpoint: race::joined(agreed),
                 candidates,
                 etcd: Some(etcd),
@@ -117,9 +125,21 @@ impl Survey<'_> {
         let mut named = Vec::new();
         for config in SharedConfig::ALL {
             let Some(config_map) = api.get(&config.path()).ok()? else { continue };
-            named.push(config.endpoint(&config_map).ok()?.filter(|_| !is_restart_pending(&config_map))?);
+            match config {
+                SharedConfig::KubeProxy if is_restart_pending(&config_map) => return None,
+                SharedConfig::KubeProxy => {}
+                _ => named.push(config.endpoint(&config_map).ok()??),
+            }
         }
         named.pop().filter(|last| named.iter().all(|other| other == last))
+    }
+
+    /// Its port is not in the pod, so it is the API server's until kube-proxy's configuration says otherwise.
+    fn local_proxy_pod(&self, own: &Endpoint) -> Option<Proxy> {
+        let query = format!("labelSelector={}&limit=1", POD_SELECTOR.replace(' ', "+"));
+        let api = self.as_admin(own).filter(|_| self.node.profile.family == Family::Kubeadm)?;
+        let mut pods = api.get(&format!("/api/v1/namespaces/kube-system/pods?{query}")).ok()??;
+        Some(StaticPod::of(pods.pointer_mut("/items/0")?.take())?.proxy(own.port))
     }
 
     fn report(&self, client: &Client, server: &Endpoint) -> CandidateReport {

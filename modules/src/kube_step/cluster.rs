@@ -11,13 +11,14 @@ use join_core::kubeadm::network;
 use join_core::kubeadm::shared_config::SharedConfig;
 use join_core::selection::Mode;
 use join_core::values::listed;
-use join_core::{Fault, Reason, yaml};
+use join_core::{Endpoint, Fault, Reason, yaml};
 use join_host::api::Api;
 use join_host::kubeconfig::KubeconfigFile;
-use join_host::{Deadline, files, poll, programs};
-use serde_json::json;
+use join_host::{Deadline, poll, programs};
+use serde_json::{Value, json};
 
-use super::run::Run;
+use super::kubespray;
+use super::run::{Run, merged};
 use crate::join_credentials::JoinCredentials;
 use crate::kube_cluster_endpoint::KubeClusterEndpoint;
 use crate::kube_etcd_member::KubeEtcdMember;
@@ -33,7 +34,11 @@ const MANIFEST: &str = "kubejoin_network_manifest";
 
 pub fn grant(run: &mut Run<'_>) -> anyhow::Result<()> {
     let options = json!({"distribution": run.cluster.distribution, "role": run.node.role, "ttl": "30m"});
-    run.host.output.secrets = Some(json!(run.call::<JoinCredentials>(options)?));
+    // Read first, so that a failure leaves no token behind.
+    let inherited = run.cluster.inheritance.as_ref().filter(|_| run.is_control_plane());
+    let files = inherited.map(kubespray::read_files).transpose()?.unwrap_or_default();
+    run.host.output.secrets =
+        Some(merged([json!(run.call::<JoinCredentials>(options)?), json!({"files": files})]));
     Ok(())
 }
 
@@ -89,28 +94,39 @@ pub fn remove_member(run: &mut Run<'_>, id: &str, own: bool) -> anyhow::Result<(
 }
 
 pub fn record_endpoint(run: &mut Run<'_>, mode: Mode) -> anyhow::Result<()> {
-    let recorded =
-        run.call::<KubeClusterEndpoint>(json!({"endpoint": run.cluster.endpoint, "mode": mode}))?;
-    if !recorded.updated.is_empty() {
-        let subject = format!("the endpoint in {}", listed(recorded.updated));
-        run.host.tell(&subject, &format!("moved to {}", recorded.endpoint));
-    }
-    Ok(())
+    record(run, json!({"mode": mode}))
 }
 
 pub fn restart_kube_proxy(
     run: &mut Run<'_>,
+    server: Option<&Endpoint>,
     mode: Mode,
     batch_size: NonZeroUsize,
     batches: usize,
 ) -> anyhow::Result<()> {
     let timeout = (run.wait_timeout().duration().as_secs_f64() * batches as f64).min(24.0 * 3600.0);
-    let endpoint = &run.cluster.endpoint;
-    let options =
-        json!({"endpoint": endpoint, "mode": mode, "kube_proxy_batch_size": batch_size, "timeout": timeout});
-    run.call::<KubeClusterEndpoint>(options)?;
-    if run.host.task.changes() > 0 {
-        run.host.tell("kube-proxy", "restarted");
+    record(run, json!({"mode": mode, "kube_proxy_server": server}))?;
+    let before = run.host.task.changes();
+    record(
+        run,
+        json!({"mode": mode, "kube_proxy_server": server, "kube_proxy_batch_size": batch_size, "timeout": timeout}),
+    )?;
+    if run.host.task.changes() > before {
+        run.host.tell(
+            "kube-proxy",
+            &server.map_or("restarted".to_owned(), |server| format!("restarted on {server}")),
+        );
+    }
+    run.host.output.told.dedup();
+    Ok(())
+}
+
+fn record(run: &mut Run<'_>, options: Value) -> anyhow::Result<()> {
+    let recorded =
+        run.call::<KubeClusterEndpoint>(merged([json!({"endpoint": run.cluster.endpoint}), options]))?;
+    let moved = listed(recorded.updated.into_iter().filter(|name| *name != SharedConfig::KubeProxy.name()));
+    if !moved.is_empty() {
+        run.host.tell(&format!("the endpoint in {moved}"), &format!("moved to {}", recorded.endpoint));
     }
     Ok(())
 }
@@ -164,22 +180,19 @@ fn flannel_conflict(admin: &Path) -> Option<String> {
     )
 }
 
-pub fn fetch_kubeconfig(run: &mut Run<'_>) -> anyhow::Result<()> {
+pub fn fetch_kubeconfig(run: &mut Run<'_>, only_if_stale: bool) -> anyhow::Result<()> {
     let leader = run.leader()?;
     let path = match leader.profile.family {
         // The one in the data folder refers to its certificates by path.
         Family::Supervised => PathBuf::from(format!("/etc/rancher/{0}/{0}.yaml", leader.profile.name)),
         _ => leader.admin_kubeconfig(),
     };
-    if run.is_kubeadm() {
-        run.host.output.file = Some(files::read(&path)?);
-        return Ok(());
-    }
-    // It names loopback.
+    // It may name loopback, or this control plane alone.
     let endpoint = run.cluster.endpoint.iter().filter(|_| run.cluster.endpoint_ready);
     let servers: Vec<_> = endpoint.chain(&run.cluster.servers).collect();
     let options = json!({"path": path, "servers": servers, "mode": "always", "timeout": run.probe_timeout()});
     let server = Task::rehearsal().call::<KubeconfigServer>(options)?.server;
     run.host.output.file = Some(KubeconfigFile::read(&path)?.config.with_server(&server.parse()?)?);
+    run.host.output.stale_without = only_if_stale.then_some(server);
     Ok(())
 }

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use ansible_module::Task;
-use join_core::kubeadm::layout;
+use join_core::kubeadm::{bind, layout};
 use join_core::plan::Action;
 use join_host::{kept, programs};
 use serde_json::{Value, json};
 
 use super::run::{Run, items, merged};
-use super::{install, probe};
+use super::{install, kubespray, probe};
 use crate::join_preflight::JoinPreflight;
 use crate::kube_admin_binding::KubeAdminBinding;
 use crate::kube_bind_address::KubeBindAddress;
@@ -43,7 +43,8 @@ fn path(name: &str) -> PathBuf {
 }
 
 pub fn check(run: &mut Run<'_>) -> anyhow::Result<()> {
-    configure(run, json!({}))?;
+    // The files that it lacks will come with its credentials.
+    configure(run, json!({"check_inheritance": !is_kubesprays(run)}))?;
     if run.host.settings.kubejoin_prepare {
         let as_blank = matches!(run.node.action, Action::Reinit | Action::Rejoin);
         let options =
@@ -57,6 +58,7 @@ pub fn check(run: &mut Run<'_>) -> anyhow::Result<()> {
 }
 
 pub fn prepare(run: &mut Run<'_>) -> anyhow::Result<()> {
+    kubespray::link_certificates(run)?;
     let lost = if run.is_control_plane() { kept::missing(data_dir(None))? } else { Vec::new() };
     for (copy, place) in lost {
         run.host.act(&format!("restore {}", place.display()), || kept::copy(&copy, &place))?;
@@ -67,7 +69,12 @@ pub fn prepare(run: &mut Run<'_>) -> anyhow::Result<()> {
         if !run.host.output.wants.is_empty() {
             return Ok(());
         }
+        if is_kubesprays(run) {
+            kubespray::fold_drop_in(run)?;
+        }
     }
+    // A kubelet that starts without this folder notices a new manifest only after 20 seconds.
+    run.host.create_folders([path(layout::MANIFESTS).as_path()])?;
     let patches = run.host.settings.kubeadm_patches_dir.as_deref().map(Path::to_owned);
     for folder in patches.iter().cloned().chain([STATE_DIR.into(), path(layout::PKI)]) {
         run.host.create_folders([folder.as_path()])?;
@@ -109,7 +116,10 @@ pub fn find_server(run: &mut Run<'_>) -> anyhow::Result<()> {
 
 pub fn reset(run: &mut Run<'_>, skips: &[String]) -> anyhow::Result<()> {
     if run.is_control_plane() {
-        let needed = Task::rehearsal().call::<KubeadmConfig>(configuration(run))?.inheritance.files;
+        let needed = Task::rehearsal()
+            .call::<KubeadmConfig>(merged([configuration(run), json!({"check_inheritance": false})]))?
+            .inheritance
+            .files;
         let own: Vec<_> = needed.into_iter().map(|file| file.path).chain([path(layout::MANIFESTS)]).collect();
         run.host.act("set the operator's files aside", || kept::save(data_dir(None), &own))?;
     }
@@ -117,6 +127,9 @@ pub fn reset(run: &mut Run<'_>, skips: &[String]) -> anyhow::Result<()> {
     let mut words = vec!["kubeadm", "reset", "--force", &skips];
     words.extend(socket.as_str().into_iter().flat_map(|socket| ["--cri-socket", socket.trim()]));
     run.host.command(&words)?;
+    run.host.remove(
+        run.host.settings.kubeadm_patches_dir.as_ref().map(|folder| folder.join(bind::ADVERTISE_PATCH)),
+    )?;
     run.host.did("reset");
     Ok(())
 }
@@ -135,6 +148,7 @@ pub fn begin(run: &mut Run<'_>) -> anyhow::Result<()> {
         });
         // A run that was killed may have left files that this join does not need.
         forget(run)?;
+        kubespray::write_files(run)?;
         configure(run, join)?;
         if !run.node.action.resumes() {
             run.host.command(&["kubeadm", "join", "phase", "preflight", "--config", JOIN_CONFIG])?;
@@ -325,7 +339,16 @@ fn cluster_options(run: &Run<'_>) -> Value {
         .chain(cluster.peers.iter().map(|peer| json!(peer.address)))
         .chain(subnets.into_iter().flat_map(|name| items(run.variable(name))))
         .chain([json!(".svc"), json!(domain)]);
-    json!({"kube_version": version(run), "direct": direct.collect::<Value>()})
+    // A running cluster's own settings count, where the variables have only their defaults.
+    let own = |name: &str| cluster.inheritance.as_ref()?.settings.get(name).filter(|_| !cluster.is_new);
+    let domain = own("dns_domain").map(|domain| format!(".{domain}"));
+    let direct =
+        direct.chain([json!(own("kube_pods_subnet")), json!(own("kube_service_addresses")), json!(domain)]);
+    json!({
+        "kube_version": version(run),
+        "kube_image_repo": given(run.variable("kube_image_repo")).unwrap_or(json!(own("kube_image_repo"))),
+        "direct": direct.collect::<Value>(),
+    })
 }
 
 /// As it was written, with any suffix. `None` where kubejoin installs nothing, so that the host's kubeadm tells.
@@ -336,6 +359,10 @@ fn version(run: &Run<'_>) -> Option<Value> {
 
 fn cri_socket(run: &Run<'_>) -> Value {
     given(run.variable("cri_socket")).unwrap_or(json!(run.host.memory.cri_socket))
+}
+
+fn is_kubesprays(run: &Run<'_>) -> bool {
+    run.cluster.inheritance.as_ref().is_some_and(|inherited| inherited.is_kubesprays())
 }
 
 fn given(value: Value) -> Option<Value> {

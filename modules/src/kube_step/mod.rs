@@ -1,9 +1,12 @@
+mod address;
 mod cluster;
 mod embedded;
 mod install;
 mod kubeadm;
+mod kubespray;
 mod node;
 mod probe;
+mod proxy;
 mod run;
 
 use ansible_module::{Arguments, Doc, Failure, Module, NoFragment, Task};
@@ -83,6 +86,9 @@ pub struct Output {
     /// The content of a file to save on the controller.
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<String>,
+    /// If set, only a file that exists and lacks this text is replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stale_without: Option<String>,
 }
 
 impl Module for KubeStep {
@@ -174,19 +180,35 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
         Op::Confirm => node::confirm(run),
         Op::Forget => kubeadm::forget(run),
         Op::Revoke => cluster::revoke(run),
-        Op::Repoint { mode } => node::repoint(run, *mode),
+        Op::Repoint { mode, to } => node::repoint(run, *mode, to),
+        Op::Proxy { proxy, servers, only_adds } => proxy::install(run, proxy, servers, *only_adds),
+        Op::RemoveProxy { makes_room } => proxy::remove(run, *makes_room),
+        Op::HasAddresses { addresses } => address::expect_local(addresses),
+        Op::RecordNames { names } => address::record_names(run, names),
+        Op::Reissue { names } => address::reissue(run, names),
+        Op::Listen { addresses } => address::listen(run, addresses),
+        Op::TryEndpoint => address::try_endpoint(run),
         Op::Rebind => kubeadm::rebind(run),
         Op::AwaitReady { allow_missing_network } => node::await_ready(run, *allow_missing_network),
-        Op::RestartKubeProxy { mode, batch_size, batches } => {
-            cluster::restart_kube_proxy(run, *mode, *batch_size, *batches)
+        Op::RestartKubeProxy { server, mode, batch_size, batches } => {
+            cluster::restart_kube_proxy(run, server.as_ref(), *mode, *batch_size, *batches)
         }
         Op::ApplyNetwork => cluster::apply_network(run),
-        Op::SaveKubeconfig => cluster::fetch_kubeconfig(run),
+        Op::SaveKubeconfig { only_if_stale } => cluster::fetch_kubeconfig(run, *only_if_stale),
     }
 }
 
 fn concerns_services(op: &Op) -> bool {
-    matches!(op, Op::Start | Op::SetUp | Op::Confirm | Op::AwaitControlPlane { .. } | Op::AwaitReady { .. })
+    matches!(
+        op,
+        Op::Start
+            | Op::SetUp
+            | Op::Proxy { .. }
+            | Op::Listen { .. }
+            | Op::Confirm
+            | Op::AwaitControlPlane { .. }
+            | Op::AwaitReady { .. }
+    )
 }
 
 /// Programs and logs may repeat what they were given.

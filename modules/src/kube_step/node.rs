@@ -2,20 +2,25 @@
 
 use ansible_module::Task;
 use join_core::distro::Family;
+use join_core::kubeadm::configuration::node_name;
 use join_core::kubeadm::layout;
+use join_core::membership::ready_condition;
+use join_core::plan::step::Destination;
 use join_core::repoint::PINNED;
 use join_core::selection::Mode;
 use join_core::{Fault, Reason};
+use join_host::api::Api;
 use join_host::installation::Installation;
-use join_host::{poll, programs};
+use join_host::{poll, programs, system};
 use serde_json::{Value, json};
 
 use super::run::{Run, merged};
 use crate::k3s_server_address::K3sServerAddress;
 use crate::kubeconfig_server::KubeconfigServer;
+use crate::support::data_dir;
 use crate::wait_node::WaitNode;
 
-const RESTART_NOTICE: &str =
+pub const RESTART_NOTICE: &str =
     "kubelet.conf has changed. The next run of kubejoin restarts the kubelet and removes this file.\n";
 
 pub fn confirm(run: &mut Run<'_>) -> anyhow::Result<()> {
@@ -47,11 +52,40 @@ fn await_node(run: &mut Run<'_>, goal: Value) -> anyhow::Result<()> {
     run.call::<WaitNode>(merged([options, goal])).map(drop)
 }
 
-pub fn repoint(run: &mut Run<'_>, mode: Mode) -> anyhow::Result<()> {
+/// Waits until the cluster shows that this kubelet runs the manifest that `is_current`, by its pod's metadata.
+pub fn await_static_pod(
+    run: &Run<'_>,
+    name: &str,
+    is_current: impl Fn(&Value) -> bool,
+) -> anyhow::Result<()> {
+    let (kubeconfig, deadline) = (data_dir(None).join(layout::KUBELET_KUBECONFIG), run.wait_timeout().into());
+    let node = node_name(run.node_name().as_str().unwrap_or_default().trim())?;
+    Ok(poll::until(deadline, || {
+        let api = Api::connect(&kubeconfig, &run.cluster.servers, deadline)?;
+        let pod = api.get(&format!("/api/v1/namespaces/kube-system/pods/{name}-{node}"))?.unwrap_or_default();
+        if is_current(&pod["metadata"]) && ready_condition(&pod)["status"] == "True" {
+            return Ok(());
+        }
+        let waiting = &pod["status"]["containerStatuses"][0]["state"]["waiting"];
+        let why = waiting["message"]
+            .as_str()
+            .or(waiting["reason"].as_str())
+            .unwrap_or("the kubelet has not reported it");
+        Err(Fault::new(Reason::NotReady, format!("the static pod {name} does not run: {why}"))
+            .with_hint("Check that this host can pull its image, and that its port is free."))
+    })?)
+}
+
+pub fn repoint(run: &mut Run<'_>, mode: Mode, to: &Destination) -> anyhow::Result<()> {
     let node = run.installation()?;
     let (endpoint, servers) = run.cluster.members_servers();
-    let options =
-        json!({"endpoint": endpoint, "servers": servers, "mode": mode, "timeout": run.probe_timeout()});
+    let choices = match to {
+        Destination::Endpoint => json!({"endpoint": endpoint, "servers": servers}),
+        Destination::OffProxy => json!({"servers": endpoint}),
+        Destination::Proxy(proxy) => json!({"endpoint": proxy, "servers": servers}),
+        Destination::Own => json!({"endpoint": system::own_api_server(&node.data_dir), "servers": servers}),
+    };
+    let options = merged([choices, json!({"mode": mode, "timeout": run.probe_timeout()})]);
     let kubelets = node.profile.layout.kubelet_kubeconfig;
     let mark = node.path(layout::RESTART_MARK);
 
@@ -83,8 +117,8 @@ pub fn repoint(run: &mut Run<'_>, mode: Mode) -> anyhow::Result<()> {
         run.host.remove([mark])?;
         run.host.memory.restarted = true;
     }
-    if run.host.task.changes() > 0 {
-        run.host.did(if run.node.action.is_new() { "repointed" } else { "mended" });
+    if run.host.task.changes() > 0 && !run.node.action.is_new() {
+        run.host.did("mended");
     }
     Ok(())
 }
@@ -101,7 +135,7 @@ fn edit(node: &Installation, kubeconfig: &str, options: &Value, task: &mut Task)
 }
 
 /// Its pods go on running.
-fn restart(run: &mut Run<'_>) -> anyhow::Result<()> {
+pub fn restart(run: &mut Run<'_>) -> anyhow::Result<()> {
     let (unit, deadline) = (run.unit(), run.wait_timeout().into());
     if !run.is_kubeadm() {
         run.host.command(&["systemctl", "daemon-reload"])?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ansible_module::{Diff, Module, Task};
 use join_core::distro::{Distribution, Role};
-use join_core::plan::step::{ClusterBrief, NodeBrief, Op};
+use join_core::plan::step::{ClusterBrief, Destination, NodeBrief, Op};
 use join_core::{FilePath, Timeout};
 use join_host::installation::Installation;
 use join_host::{files, programs};
@@ -37,6 +37,11 @@ pub struct Settings {
     pub kubeadm_init_phases_skip: Vec<String>,
     #[serde(default)]
     pub group_names: Vec<String>,
+    pub docker_image_repo: Option<String>,
+    pub haproxy_image_repo: Option<String>,
+    pub haproxy_image_tag: Option<String>,
+    pub nginx_image_repo: Option<String>,
+    pub nginx_image_tag: Option<String>,
     pub ipv4_stack: Option<bool>,
     pub ipv6_stack: Option<bool>,
 }
@@ -68,6 +73,8 @@ pub struct Secrets {
     pub agent_token: Option<String>,
     pub settings: Option<String>,
     pub ca_cert: Option<String>,
+    /// The components' files, by their paths.
+    pub files: BTreeMap<PathBuf, String>,
 }
 
 impl Secrets {
@@ -215,10 +222,17 @@ impl Run<'_> {
                 true
             }
             Op::Begin => self.node.action.founds(),
-            Op::Repoint { .. } | Op::Rebind => !self.node.action.is_new(),
-            Op::RemoveMember { .. } | Op::RecordEndpoint { .. } | Op::RestartKubeProxy { .. } => true,
-            Op::Grant | Op::FindServer | Op::ApplyNetwork => !self.cluster.is_new,
-            Op::SaveKubeconfig => !self.node.action.is_new(),
+            Op::RemoveMember { .. } | Op::RecordNames { .. } | Op::Reissue { .. } | Op::Listen { .. } => true,
+            Op::Rebind | Op::Proxy { .. } | Op::RemoveProxy { .. } => !self.node.action.is_new(),
+            Op::HasAddresses { .. } | Op::Grant | Op::ApplyNetwork => !self.cluster.is_new,
+            _ if self.cluster.is_new || self.cluster.is_in_flux => false,
+            Op::Repoint { to: Destination::Proxy(_), .. } | Op::RestartKubeProxy { server: Some(_), .. } => {
+                false
+            }
+            Op::Repoint { .. } | Op::SaveKubeconfig { .. } => !self.node.action.is_new(),
+            Op::FindServer | Op::TryEndpoint | Op::RecordEndpoint { .. } | Op::RestartKubeProxy { .. } => {
+                true
+            }
             _ => false,
         }
     }
@@ -233,9 +247,11 @@ impl Run<'_> {
         match op {
             Op::Reset { .. } => self.host.did("reset"),
             Op::Confirm => self.conclude(),
+            Op::Repoint { .. } if !self.node.action.is_new() => self.host.did("mended"),
+            Op::RestartKubeProxy { .. } => self.host.tell("the endpoint and kube-proxy's server", "recorded"),
             _ => return Ok(()),
         }
-        self.host.act(&self.host.output.done.clone().unwrap_or_default(), || Ok(()))
+        self.host.act(json!(op)["name"].as_str().unwrap_or_default(), || Ok(()))
     }
 
     /// Says that the host has become a member.

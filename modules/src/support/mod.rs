@@ -60,6 +60,11 @@ impl FileEdit {
         })
     }
 
+    /// What undoes it once it is applied. `None` for a new file.
+    pub fn reversed(&self) -> Option<Self> {
+        Self::between(&self.path, Some(self.new.clone()), self.old.clone()?, |_| String::new())
+    }
+
     pub fn with_care(self, care: Care) -> Self {
         Self { care, ..self }
     }

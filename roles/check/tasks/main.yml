@@ -8,6 +8,12 @@
     __kubejoin_only_checks: true
   when: not kubejoin_check_offline | bool
 
+- name: Read the variables of the group k8s_cluster
+  ansible.builtin.import_role:
+    name: kubejoin.cluster.cluster
+    tasks_from: groups.yml
+  when: kubejoin_check_offline | bool
+
 - name: Report
   ansible.builtin.import_tasks: report.yml
   run_once: true

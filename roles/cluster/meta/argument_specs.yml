@@ -73,10 +73,31 @@ argument_specs:
         description: The Node's name. By default the inventory name.
         type: str
       supplementary_addresses_in_ssl_keys:
-        description: Names for a new cluster's API certificates, besides the inventory's addresses.
+        description: Names for the API servers' certificates, besides the inventory's addresses. Running kubeadm control planes get new ones too.
         type: list
         elements: str
         default: []
+      loadbalancer_apiserver_type:
+        description: The local proxy that C(loadbalancer_apiserver_localhost) turns on, V(haproxy) or V(nginx). By default the members', or else V(haproxy).
+        type: str
+      loadbalancer_apiserver_port:
+        description: Its port on 127.0.0.1. By default the members', or else the API port.
+        type: int
+      haproxy_image_repo:
+        description: The image of that proxy, with O(haproxy_image_tag). By default the members', or else C(library/haproxy) in O(docker_image_repo).
+        type: str
+      haproxy_image_tag:
+        description: By default V(3.2.19-alpine).
+        type: str
+      nginx_image_repo:
+        description: The same for nginx, with O(nginx_image_tag).
+        type: str
+      nginx_image_tag:
+        description: By default V(1.30.1-alpine).
+        type: str
+      docker_image_repo:
+        description: A mirror of the registry that holds the official images of haproxy and nginx.
+        type: str
       cri_socket:
         description: The container runtime's socket. By default kubeadm finds it.
         type: str

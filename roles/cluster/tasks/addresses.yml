@@ -1,5 +1,8 @@
 ---
-# The survey of an inventory that leaves addresses to the default route, or of a run with --limit.
+# The survey of an inventory that leaves something to be found out, or of a run with --limit.
+- name: Read what Kubespray's sample inventory keeps for a group that it does not declare
+  ansible.builtin.import_tasks: groups.yml
+
 - name: Find the default route of a host that has no `ip`
   ansible.builtin.setup:
     gather_subset: ["!all", "!min", network]
@@ -34,7 +37,8 @@
   kubejoin.cluster.kube_cluster_plan:
     control_plane_group: "{{ kubejoin_control_plane_group }}"
     worker_group: "{{ kubejoin_worker_group }}"
-    warn: false
+    variables: true
+    warn: "{{ not __kubejoin_only_checks }}"
   register: __kubejoin_inventory
   run_once: true
 

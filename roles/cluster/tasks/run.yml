@@ -13,7 +13,8 @@
 # One include in place of two, since a skipped one would print a line for every host.
 - name: Survey the hosts
   ansible.builtin.include_tasks: >-
-    {{ 'addresses.yml' if __kubejoin_inventory.lacking_facts or __kubejoin_inventory.outside_limit else 'survey.yml' }}
+    {{ 'addresses.yml' if __kubejoin_inventory.lacking_facts or __kubejoin_inventory.outside_limit or __kubejoin_ungrouped
+       else 'survey.yml' }}
 
 - name: Plan for the whole inventory
   kubejoin.cluster.kube_cluster_plan:
@@ -26,6 +27,10 @@
     remove_etcd_members: "{{ kubejoin_remove_etcd_members }}"
     batch_size: "{{ kubejoin_batch_size }}"
     warn: "{{ not __kubejoin_only_checks }}"
+    settings:
+      supplementary_addresses_in_ssl_keys: "{{ supplementary_addresses_in_ssl_keys }}"
+      loadbalancer_apiserver_type: "{{ loadbalancer_apiserver_type | default('') }}"
+      loadbalancer_apiserver_port: "{{ loadbalancer_apiserver_port | default('') }}"
     intent:
       mode: "{{ kubejoin_mode }}"
       network_manifest: "{{ kubejoin_network_manifest is truthy }}"

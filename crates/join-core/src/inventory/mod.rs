@@ -189,7 +189,7 @@ impl Inventory {
         host.kube_apiserver_port.map_or(self.api_port(), u16::from)
     }
 
-    fn api_port(&self) -> u16 {
+    pub fn api_port(&self) -> u16 {
         self.kube_apiserver_port.map_or(KUBEADM.api_port, u16::from)
     }
 

@@ -21,7 +21,8 @@ const READ: &str = "\
     kubejoin_kubespray_accept kubejoin_kubespray_dir kubejoin_kubespray_playbook kubejoin_mode kubejoin_network_manifest \
     kubejoin_prefer kubejoin_prepare kubejoin_probe_timeout kubejoin_rejoin kubejoin_release_url \
     kubejoin_remove_etcd_members kubejoin_swap kubejoin_wait_timeout kubejoin_worker_group loadbalancer_apiserver \
-    loadbalancer_apiserver_localhost no_proxy preinstall_selinux_state runc_version supplementary_addresses_in_ssl_keys";
+    docker_image_repo haproxy_image_repo haproxy_image_tag nginx_image_repo nginx_image_tag \
+    loadbalancer_apiserver_port loadbalancer_apiserver_type loadbalancer_apiserver_localhost no_proxy preinstall_selinux_state runc_version supplementary_addresses_in_ssl_keys";
 /// What they register.
 const RESULTS: &str = "kubejoin_check kubejoin_discovery kubejoin_discovery_address kubejoin_host_plan kubejoin_node_info \
     kubejoin_plan kubejoin_ports kubejoin_preflight kubejoin_refusal kubejoin_vacancy";

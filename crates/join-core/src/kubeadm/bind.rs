@@ -1,6 +1,7 @@
 //! Moves a component to its host's own address: the flag, and the probes that would otherwise
 //! go on watching another host and kill this one's containers when that host dies.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::ops::RangeInclusive;
 
@@ -74,6 +75,47 @@ pub fn mend(component: Component, source: &str, address: BindAddress) -> Result<
         };
     }
     Ok(mended)
+}
+
+/// Shows in a mirror pod that the kubelet runs the manifest that has it, and restarts a component whose flags stay.
+pub const REVISION_LABEL: &str = "kubejoin.cluster/addresses";
+
+pub fn revision(addresses: &BTreeMap<String, IpAddr>) -> String {
+    format!("r{}", &super::local_proxy::checksum(&format!("{addresses:?}"))[..12])
+}
+
+/// kubeadm remembers a host's first address in an annotation. That stays, since an upgrade gives it to etcd too.
+pub const ADVERTISE_PATCH: &str = "kube-apiserver-kubejoin-advertise+json.json";
+
+pub fn advertise_patch(ip: IpAddr) -> String {
+    let flag = format!("--advertise-address={ip}");
+    format!("{}\n", serde_json::json!([{"op": "add", "path": "/spec/containers/0/command/-", "value": flag}]))
+}
+
+/// The manifest of a component that moves to `address`. An API server advertises an address that it is bound to.
+pub fn moved(
+    component: Component,
+    source: &str,
+    address: Option<BindAddress>,
+    revision: &str,
+) -> Result<String> {
+    let pointer = |key: &str| key.replace('/', "~1");
+    let mut moved = address.map_or(Ok(source.to_owned()), |address| mend(component, source, address))?;
+    if let Some(ip) = address.and_then(BindAddress::specific).filter(|_| component == Component::ApiServer) {
+        let manifest = Manifest::parse(&moved, component.name())?;
+        if let Some(flag) = manifest.flag("advertise-address") {
+            moved = yaml::replace(&moved, &flag.place, &format!("{}{ip}", flag.lead))?;
+        }
+    }
+    yaml::replace(&moved, &format!("/0/metadata/labels/{}", pointer(REVISION_LABEL)), revision)
+        .or_else(|_| yaml::insert(&moved, "/0/metadata/labels", "component", REVISION_LABEL, revision))
+}
+
+/// All that a diff shows of a manifest that has moved.
+pub fn shown(component: Component, source: &str) -> String {
+    let advertised = advertising(source).filter(|_| component == Component::ApiServer);
+    let all = addresses(component, source).unwrap_or_default().into_iter().chain(advertised);
+    all.map(|(label, address)| format!("{label}: {address}\n")).collect()
 }
 
 /// The effective bind address and the probes' hosts, each with its label. This is all that a diff

@@ -111,7 +111,7 @@ pub fn founding_endpoint(inventory: &Inventory) -> Result<Endpoint> {
 pub fn single_endpoint_warning(endpoint: &Endpoint) -> String {
     format!(
         "The cluster's endpoint is the single control plane {endpoint}, so it is not highly available. \
-         Set loadbalancer_apiserver to change that."
+         Set loadbalancer_apiserver_localhost or loadbalancer_apiserver to change that."
     )
 }
 

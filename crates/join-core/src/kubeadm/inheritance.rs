@@ -1,6 +1,7 @@
 //! What kubeadm's shared configuration asks of every control plane. kubeadm checks none of it, so a host that
 //! lacks it would find out only after it has become a member of etcd.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
@@ -10,11 +11,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::component::{Component, extra_argument, extra_arguments};
-use super::layout;
+use super::{layout, names};
 use crate::distro::KUBEADM;
 use crate::values::hex;
 use crate::{Fault, Reason, Result, yaml};
 
+const KUBESPRAY_PKI: &str = "/etc/kubernetes/ssl";
+const SETTINGS: [(&str, &str); 5] = [
+    ("cluster_name", "/clusterName"),
+    ("dns_domain", "/networking/dnsDomain"),
+    ("kube_pods_subnet", "/networking/podSubnet"),
+    ("kube_service_addresses", "/networking/serviceSubnet"),
+    ("kube_image_repo", "/imageRepository"),
+];
 const ENCRYPTION_FLAG: &str = "encryption-provider-config";
 /// The ends of the names of flags whose file is read, not written.
 const INPUT_FLAGS: [&str; 3] = ["-file", "config", "certificate-authority"];
@@ -37,6 +46,14 @@ pub struct Inheritance {
     pub advertise_address: Option<IpAddr>,
     /// Whether etcd is external, so that control planes run none.
     pub external_etcd: bool,
+    /// The further names of a new API server's certificate.
+    pub cert_sans: Vec<String>,
+    /// The folder of the certificates.
+    pub certificates_dir: Option<PathBuf>,
+    /// The components' volumes in /etc/kubernetes.
+    pub volumes: Vec<PathBuf>,
+    /// The cluster's name, domain, networks and image repository, by their variables' names.
+    pub settings: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -62,9 +79,33 @@ impl Inheritance {
             files: Component::ALL.into_iter().flat_map(|of| needed_files(of, cluster, &read)).collect(),
             advertise_address: extra_argument(cluster, Component::ApiServer, "advertise-address")
                 .and_then(|address| address.parse().ok()),
+            cert_sans: names::in_configuration(cluster),
+            certificates_dir: yaml::text(&cluster["certificatesDir"]).map(PathBuf::from),
+            volumes: (Component::ALL.iter())
+                .flat_map(|of| yaml::items(&cluster[of.configuration_key()]["extraVolumes"]))
+                .filter_map(|volume| yaml::text(&volume["hostPath"]).map(PathBuf::from))
+                .filter(|path| {
+                    path.starts_with(KUBEADM.data_dir) && !comes_from_kubeadm(path, Path::new(KUBESPRAY_PKI))
+                })
+                .collect(),
+            settings: (SETTINGS.iter())
+                .filter_map(|(variable, place)| {
+                    Some((variable.to_string(), yaml::text(cluster.pointer(place)?)?.to_owned()))
+                })
+                .collect(),
             external_etcd: !cluster["etcd"]["external"].is_null(),
             etcd_addresses: hosts.filter(|ip| !ip.is_loopback() && !ip.is_unspecified()).collect(),
         }
+    }
+
+    pub fn is_kubesprays(&self) -> bool {
+        self.certificates_dir.as_deref() == Some(Path::new(KUBESPRAY_PKI))
+    }
+
+    /// What a new control plane gets from another. Kubespray writes the same files on each, and anybody else may not.
+    pub fn to_copy(&self) -> impl Iterator<Item = &Path> {
+        let all = self.files.iter().map(|file| &file.path).chain(&self.volumes);
+        all.map(PathBuf::as_path).filter(|path| self.is_kubesprays() && path.starts_with(KUBEADM.data_dir))
     }
 
     /// For a host that joins.

@@ -7,6 +7,8 @@ pub mod component;
 pub mod configuration;
 pub mod inheritance;
 pub mod layout;
+pub mod local_proxy;
+pub mod names;
 pub mod network;
 pub mod shared_certificates;
 pub mod shared_config;

@@ -169,7 +169,7 @@ fn no_endpoint() -> Note {
     Reason::NoControlPlaneEndpoint
         .because("the cluster has no controlPlaneEndpoint, so kubeadm lets no further control plane join")
         .with_hint(
-            "Set kube_apiserver_endpoint or loadbalancer_apiserver, and run cluster.yml with no --limit.",
+            "Set loadbalancer_apiserver_localhost or loadbalancer_apiserver, and run cluster.yml with no --limit.",
         )
 }
 

@@ -1,5 +1,6 @@
 //! One decision for a whole inventory, from what each host said about itself.
 
+mod addresses;
 mod cluster;
 mod endpoint;
 mod etcd_review;
@@ -19,13 +20,16 @@ use std::num::NonZeroUsize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::addresses::Addresses;
+pub use self::addresses::Settings;
 use self::cluster::{Cluster, Status};
 use self::schedule::{Builder, Intent, RunMode, Schedule, Stage};
 use self::step::ClusterBrief;
 pub use self::verdict::{Action, Notice, Peer, Verdict};
 use crate::distro::{Profile, Role};
-use crate::endpoint::BindAddress;
+use crate::endpoint::{BindAddress, distinct};
 use crate::inventory::{Inventory, InventoryHost};
+use crate::kubeadm::component::Component;
 use crate::kubeadm::configuration::founding_endpoint;
 use crate::kubeadm::inheritance::Inheritance;
 use crate::membership::{NodeInfo, State};
@@ -61,6 +65,13 @@ impl Surveyed {
             || self.info.as_ref().is_some_and(|info| info.role == Some(Role::ControlPlane))
     }
 
+    fn wished_bind_address(&self, component: Component, request: &Request<'_>) -> Option<BindAddress> {
+        match component {
+            Component::ApiServer => request.variables_of(self).kube_apiserver_bind_address,
+            _ => self.bind_addresses.get(&component.bind_variable()).copied(),
+        }
+    }
+
     fn wished_name(&self) -> String {
         self.node_name.as_ref().unwrap_or(&self.name).trim().to_ascii_lowercase()
     }
@@ -75,6 +86,7 @@ pub struct Request<'a> {
     pub profile: &'static Profile,
     pub hosts: &'a [Surveyed],
     pub inventory: &'a Inventory,
+    pub settings: &'a Settings,
     /// The hosts that this run may act on. `None` means all.
     pub limit: Option<HashSet<&'a str>>,
     pub ca_cert_hash: &'a [CaHash],
@@ -163,6 +175,10 @@ impl Request<'_> {
         self.limit.as_ref().is_none_or(|limit| limit.contains(host.name.as_str()))
     }
 
+    fn covers_all(&self) -> bool {
+        self.hosts.iter().all(|host| self.includes(host))
+    }
+
     fn allows_reset(&self, host: &Surveyed) -> bool {
         self.mode() != RunMode::Repair && self.rejoin.contains(&host.name)
     }
@@ -240,8 +256,9 @@ impl Plan {
 pub fn plan(request: &Request<'_>) -> Result<Plan> {
     request.validate()?;
     let cluster = Cluster::assess(request)?;
-    let endpoint = endpoint::choose(request, &cluster)?;
-    let whole_cluster = request.hosts.iter().all(|host| request.includes(host));
+    let addresses = Addresses::assess(request, &cluster);
+    let endpoint = endpoint::choose(request, &cluster, &addresses)?;
+    let whole_cluster = request.covers_all();
     let addressed =
         request.hosts.iter().map(|host| (host.name.as_str(), host.role, request.variables_of(host)));
     let twins = twins::find(addressed, request.inventory);
@@ -271,7 +288,8 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
     let mut warnings = Vec::from_iter(endpoint.warning);
     let etcd_troubles = cluster.etcd.troubles();
     warnings.extend(etcd_troubles.iter().map(Note::to_string));
-    warnings.extend(notes::local_proxy(&verdicts, &cluster));
+    warnings.extend(notes::local_proxy(&verdicts, &cluster).filter(|_| addresses.proxy.is_none()));
+    warnings.extend(addresses.warnings.clone());
     let shared_endpoint = request.inventory.shared_endpoint()?;
     let joins = [Role::Worker, Role::ControlPlane].map(|role| {
         let at = |server| request.profile.join_endpoint(role, server);
@@ -314,19 +332,36 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
         warnings,
     };
     if let Some(intent) = request.intent {
-        add_stages(&mut plan, request, &cluster, intent);
+        add_stages(&mut plan, request, &cluster, &addresses, intent);
     }
     Ok(plan)
 }
 
 /// A check shows the stages of the real run, and carries out its own.
-fn add_stages(plan: &mut Plan, request: &Request<'_>, cluster: &Cluster<'_>, intent: Intent) {
+fn add_stages(
+    plan: &mut Plan,
+    request: &Request<'_>,
+    cluster: &Cluster<'_>,
+    addresses: &Addresses,
+    intent: Intent,
+) {
     let mut warnings = Vec::new();
     let mut schedule_of = |jobs: fn(&mut Builder<'_>)| {
-        let mut schedule = Schedule::without_stages(request, plan, brief(plan, request, cluster), intent);
+        let mut schedule =
+            Schedule::without_stages(request, plan, brief(plan, request, cluster, addresses), intent);
         if let Some(leader) = cluster.leader {
             let (schedule, warnings) = (&mut schedule, &mut warnings);
-            jobs(&mut Builder { request, plan, intent, leader, schedule, warnings, gates: Vec::new() });
+            jobs(&mut Builder {
+                request,
+                plan,
+                intent,
+                leader,
+                addresses,
+                schedule,
+                warnings,
+                proxied: Vec::new(),
+                gates: Vec::new(),
+            });
         }
         schedule
     };
@@ -337,7 +372,7 @@ fn add_stages(plan: &mut Plan, request: &Request<'_>, cluster: &Cluster<'_>, int
     plan.warnings.extend(warnings);
 }
 
-fn brief(plan: &Plan, request: &Request<'_>, cluster: &Cluster<'_>) -> ClusterBrief {
+fn brief(plan: &Plan, request: &Request<'_>, cluster: &Cluster<'_>, addresses: &Addresses) -> ClusterBrief {
     let is_new = matches!(cluster.status, Status::Founding(_));
     let leader = cluster.leader.and_then(|leader| Some(&leader.info.as_ref()?.control_plane));
     let configured = || Some(leader?.control_plane_endpoint.as_ref()?.url.clone());
@@ -346,10 +381,11 @@ fn brief(plan: &Plan, request: &Request<'_>, cluster: &Cluster<'_>) -> ClusterBr
     ClusterBrief {
         distribution: request.profile.distribution,
         is_new,
+        is_in_flux: false,
         endpoint: if is_new { founding() } else { plan.endpoint.clone() },
         endpoint_ready: plan.endpoint_ready || (is_new && plan.shared_endpoint.is_some()),
         shared_endpoint: plan.shared_endpoint.clone(),
-        servers: plan.servers.clone(),
+        servers: distinct(plan.servers.iter().map(|server| addresses.after_moves(server))),
         joins: plan.joins.clone(),
         peers: plan.peers.clone(),
         inheritance: leader.and_then(|view| view.inheritance.clone()),

@@ -9,9 +9,10 @@ use super::{Request, Surveyed, ownership};
 use crate::distro::Role;
 use crate::endpoint::BindAddress;
 use crate::kubeadm::component::Component;
+use crate::kubeadm::names::Name;
 use crate::kubeadm::network;
 use crate::membership::{NodeInfo, State};
-use crate::values::{Version, listed};
+use crate::values::{Version, listed, quoted_if_harmless};
 use crate::{Note, Reason};
 
 const NODES_SHOWN: usize = 10;
@@ -40,8 +41,11 @@ pub(super) fn about(
         .leaders_view()
         .and_then(|view| view.pod_network_conflict.as_deref())
         .map(network::conflict_note);
-    let general =
-        strangers.chain(cluster.etcd.spared()).chain(stray_nodes(request, cluster)).chain(pod_network);
+    let general = strangers
+        .chain(cluster.etcd.spared())
+        .chain(stray_nodes(request, cluster))
+        .chain(pod_network)
+        .chain(unused_settings(request, cluster));
     notes.extend(general.map(|note| note.on(&[])));
     notes
 }
@@ -52,8 +56,8 @@ pub(super) fn local_proxy(verdicts: &[(&Surveyed, Verdict)], cluster: &Cluster<'
     let server = cluster.leaders_view()?.kube_proxy_server.as_ref();
     server.filter(|server| adds_a_worker && server.host.is_loopback()).map(|server| {
         format!(
-            "kube-proxy reaches the API through a local proxy at {server}, which kubejoin does not install. \
-             Services fail on a new worker until it has one. On Kubespray, use kubejoin.cluster.kubespray."
+            "kube-proxy reaches the API through a local proxy at {server}, and no node runs one as a static pod. \
+             Services fail on a new worker until it has one. Set loadbalancer_apiserver_localhost to have it installed."
         )
     })
 }
@@ -67,8 +71,15 @@ fn about_members(verdicts: &[(&Surveyed, Verdict)], request: &Request<'_>) -> Ve
         let Some(info) = host.info.as_ref().filter(|info| is_kept && info.state == State::Member) else {
             continue;
         };
-        let looks =
-            [other_role, dead_api_server, not_ready, other_version, other_bind_addresses, unused_consent];
+        let looks = [
+            other_role,
+            dead_api_server,
+            not_ready,
+            other_version,
+            other_bind_addresses,
+            other_proxy,
+            unused_consent,
+        ];
         for note in looks.into_iter().filter_map(|look| look(host, info, request)) {
             let place = *places.entry(note.msg.clone()).or_insert_with(|| {
                 notes.push(note.on(&[]));
@@ -130,9 +141,48 @@ fn other_bind_addresses(host: &Surveyed, info: &NodeInfo, request: &Request<'_>)
     let differences: Vec<_> = differences.collect();
     (!differences.is_empty()).then(|| {
         Reason::SettingDiffers.because(differences.join("; ")).with_hint(
-            "No run moves a component that works. Correct the variable, or move it with kube_bind_address.",
+            "cluster.yml and repair.yml move it, in a run over all hosts. If that is not meant, correct the variable.",
         )
     })
+}
+
+fn other_proxy(_: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Option<Note> {
+    let (proxy, settings) = (&info.local_proxy.as_ref()?.proxy, request.settings);
+    let differs = settings.loadbalancer_apiserver_type.is_some_and(|kind| kind != proxy.kind)
+        || settings.loadbalancer_apiserver_port.is_some_and(|port| port.get() != proxy.port);
+    differs.then(|| {
+        let msg = format!("its local proxy is {} on port {}, unlike the inventory's", proxy.kind.name(), proxy.port);
+        Reason::SettingDiffers.because(msg).with_hint(
+            "To change it, run cluster.yml with loadbalancer_apiserver_localhost set to false, and then to true.",
+        )
+    })
+}
+
+/// The cluster's own configuration wins.
+fn unused_settings(request: &Request<'_>, cluster: &Cluster<'_>) -> Vec<Note> {
+    let actual = cluster.leaders_view().and_then(|view| view.inheritance.as_ref()).map(|it| &it.settings);
+    let differences = request.settings.founding.iter().filter_map(|(variable, wished)| {
+        let (wished, actual) = (wished.as_str()?, actual?.get(variable)?);
+        let is_met =
+            wished.split(',').all(|part| actual.split(',').any(|it| it.eq_ignore_ascii_case(part.trim())));
+        (!is_met && !wished.trim().is_empty()).then(|| {
+            Reason::SettingDiffers
+                .because(format!(
+                    "{variable} is {}, and the cluster has {actual}",
+                    quoted_if_harmless(wished.trim())
+                ))
+                .with_hint("Only a new cluster takes that variable, so the cluster's own value stays.")
+        })
+    });
+    let names = request.settings.supplementary_addresses_in_ssl_keys.iter();
+    let unusable = names.filter_map(|name| name.parse::<Name>().err()).map(|fault| {
+        Reason::NoEffect
+            .because(format!(
+                "supplementary_addresses_in_ssl_keys has a name that no certificate can: {fault}"
+            ))
+            .with_hint("Correct it.")
+    });
+    differences.chain(unusable).collect()
 }
 
 fn unused_consent(host: &Surveyed, _: &NodeInfo, request: &Request<'_>) -> Option<Note> {

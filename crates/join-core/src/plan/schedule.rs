@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::addresses::Addresses;
 use super::step::{ClusterBrief, NodeBrief, Step};
 use super::{Action, Plan, Request, Surveyed, Verdict};
-use crate::Note;
 use crate::distro::{Family, Role};
+use crate::membership::ControlPlaneInfo;
 use crate::selection::Mode;
+use crate::{Endpoint, Note};
 
 /// What a run is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -93,6 +95,9 @@ pub(super) struct Builder<'a> {
     pub plan: &'a Plan,
     pub intent: Intent,
     pub leader: &'a Surveyed,
+    pub addresses: &'a Addresses,
+    /// The API servers that local proxies lead to.
+    pub proxied: Vec<Endpoint>,
     pub schedule: &'a mut Schedule,
     pub warnings: &'a mut Vec<String>,
     /// What every further stage needs.
@@ -172,9 +177,24 @@ impl<'a> Builder<'a> {
         self.hosts(|action| action.is_new() && self.intent.mode != RunMode::Repair)
     }
 
-    /// Settings of the whole cluster are no business of a run that adds hosts, or that leaves some out.
-    pub fn tends_cluster(&self) -> bool {
-        self.intent.mode != RunMode::Scale && self.plan.whole_cluster
+    /// What the leader of a running cluster knows about it.
+    pub fn view(&self) -> Option<&'a ControlPlaneInfo> {
+        self.leader.info.as_ref().filter(|_| !self.schedule.cluster.is_new).map(|info| &info.control_plane)
+    }
+
+    pub fn recorded_endpoint(&self) -> Option<&'a Endpoint> {
+        Some(&self.view()?.control_plane_endpoint.as_ref()?.url)
+    }
+
+    /// Says what is left to do, as a warning and in the summary.
+    pub fn tell(&mut self, line: String) {
+        for (owner, _) in self.for_cluster([]) {
+            self.schedule
+                .hosts
+                .entry(owner.name.clone())
+                .and_modify(|host| host.summary.told.push(line.clone()));
+        }
+        self.warnings.push(format!("{line}."));
     }
 
     /// Only an endpoint that the inventory names outranks another server that works.

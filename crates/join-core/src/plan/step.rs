@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::{Action, JoinAddresses, Peer};
 use crate::distro::{Distribution, Role};
 use crate::kubeadm::inheritance::Inheritance;
+use crate::kubeadm::local_proxy::Proxy;
+use crate::kubeadm::names::Name;
 use crate::selection::Mode;
 use crate::{Endpoint, Reason};
 
@@ -88,18 +90,61 @@ pub enum Op {
     Revoke,
     Repoint {
         mode: Mode,
+        to: Destination,
     },
     Rebind,
     AwaitReady {
         allow_missing_network: bool,
     },
+    /// Installs the local proxy, or gives the one that is there these servers.
+    Proxy {
+        proxy: Proxy,
+        servers: Vec<Endpoint>,
+        only_adds: bool,
+    },
+    /// With `makes_room`, this control plane's API server is about to take its port.
+    RemoveProxy {
+        makes_room: bool,
+    },
+    /// Adds names to the cluster's configuration, for control planes that join later.
+    RecordNames {
+        names: Vec<Name>,
+    },
+    Reissue {
+        names: Vec<Name>,
+    },
+    HasAddresses {
+        addresses: Vec<IpAddr>,
+    },
+    /// Moves components to other bind addresses, which go by their variables' names.
+    Listen {
+        addresses: BTreeMap<String, IpAddr>,
+    },
+    TryEndpoint,
+    /// Records the endpoint too. `server` is kube-proxy's, where that is not the endpoint.
     RestartKubeProxy {
+        server: Option<Endpoint>,
         mode: Mode,
         batch_size: NonZeroUsize,
         batches: usize,
     },
     ApplyNetwork,
-    SaveKubeconfig,
+    /// With `only_if_stale`, only a file that names another server is replaced.
+    SaveKubeconfig {
+        only_if_stale: bool,
+    },
+}
+
+/// Where a host's kubeconfigs belong.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Destination {
+    Endpoint,
+    /// The endpoint, also from a local proxy that works.
+    OffProxy,
+    Proxy(Endpoint),
+    /// This control plane's own API server.
+    Own,
 }
 
 /// What the steps for one host know of it.
@@ -121,6 +166,9 @@ pub struct ClusterBrief {
     pub distribution: Distribution,
     /// Whether this run founds it.
     pub is_new: bool,
+    /// Whether this run changes certificates or bind addresses, on which later steps rest.
+    #[serde(default)]
+    pub is_in_flux: bool,
     pub endpoint: Option<Endpoint>,
     pub endpoint_ready: bool,
     pub shared_endpoint: Option<Endpoint>,

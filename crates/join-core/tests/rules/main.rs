@@ -7,6 +7,7 @@ mod endpoint;
 mod etcd;
 mod kubeadm;
 mod kubeconfig;
+mod local_proxy;
 mod logs;
 mod plan;
 mod ports;

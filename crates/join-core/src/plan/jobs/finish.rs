@@ -31,9 +31,15 @@ pub(super) fn hand_over(run: &mut Builder<'_>) {
             (host, vec![Step::new("Wait until its Node is Ready", verdict.note.reason, wait.clone())])
         })
         .collect();
-    let save = (is_cluster && run.intent.kubeconfig).then(|| Step {
+    let saves =
+        run.intent.kubeconfig && (is_cluster || (run.intent.mode == RunMode::Repair && run.is_kubeadm()));
+    let save = saves.then(|| Step {
         saves_to: Some("kubejoin_kubeconfig"),
-        ..Step::new("Save the administrator's kubeconfig", Reason::Member, Op::SaveKubeconfig)
+        ..Step::new(
+            "Save the administrator's kubeconfig",
+            Reason::Member,
+            Op::SaveKubeconfig { only_if_stale: !is_cluster },
+        )
     });
     // Each control plane has a certificate of its own, so the file comes from the one that will lead the next run.
     let successor = (run.request.control_planes())

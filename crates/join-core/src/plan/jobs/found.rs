@@ -22,6 +22,7 @@ pub(super) fn cluster(run: &mut Builder<'_>) {
                 step("Upload the cluster's configuration and install the add-ons", Op::SetUp),
             ]);
         }
+        steps.extend(join::onto_proxy(run, host, verdict));
         steps.push(join::confirmation(verdict));
         (host, steps)
     });

@@ -1,11 +1,10 @@
 //! Joins hosts to a running cluster.
 
-use super::mend;
+use super::{mend, proxy};
 use crate::distro::{Family, Role};
 use crate::plan::schedule::Builder;
 use crate::plan::step::{Op, Step};
-use crate::plan::{Action, Verdict};
-use crate::selection::Mode;
+use crate::plan::{Action, Surveyed, Verdict};
 
 pub(super) fn prepare(run: &mut Builder<'_>) {
     let joiners = run.new_hosts().into_iter().filter(|(_, verdict)| !verdict.action.founds());
@@ -15,11 +14,11 @@ pub(super) fn prepare(run: &mut Builder<'_>) {
 
 pub(super) fn hosts(run: &mut Builder<'_>) {
     let joiners = run.new_hosts().into_iter().filter(|(_, verdict)| !verdict.action.founds());
-    let work = joiners.map(|(host, verdict)| (host, steps(run, verdict))).collect();
+    let work = joiners.map(|(host, verdict)| (host, steps(run, host, verdict))).collect();
     run.rolling("Join", work, "Not joined, because {} failed and etcd is not grown after a failure.", false);
 }
 
-fn steps(run: &Builder<'_>, verdict: &Verdict) -> Vec<Step> {
+fn steps(run: &Builder<'_>, host: &Surveyed, verdict: &Verdict) -> Vec<Step> {
     let step = |title, op| Step::new(title, verdict.note.reason, op);
     let (leader, family) = (run.leader.name.as_str(), run.request.profile.family);
     let is_control_plane = verdict.role == Role::ControlPlane;
@@ -45,6 +44,7 @@ fn steps(run: &Builder<'_>, verdict: &Verdict) -> Vec<Step> {
         _ => steps.push(step("Join the cluster", Op::Start)),
     }
     steps.extend(is_control_plane.then(|| await_control_plane(verdict)));
+    steps.extend(onto_proxy(run, host, verdict));
     steps.push(confirmation(verdict));
     if family == Family::Kubeadm {
         steps.push(step("Remove the credentials from the host", Op::Forget).always());
@@ -54,10 +54,16 @@ fn steps(run: &Builder<'_>, verdict: &Verdict) -> Vec<Step> {
         steps.push(step("Revoke the credentials", Op::Revoke).on(leader).always());
     }
     // A join through one control plane leaves the kubelet on it.
-    if family == Family::Kubeadm || !is_control_plane {
-        steps.push(mend::repointing(verdict.note.reason, Mode::IfUnreachable));
+    if (family == Family::Kubeadm || !is_control_plane) && run.addresses.proxy.is_none() {
+        steps.push(mend::repointing(run, host, verdict.note.reason));
     }
     steps
+}
+
+/// The proxy needs a running kubelet, so a join goes straight to a control plane. It is complete only after this.
+pub(super) fn onto_proxy(run: &Builder<'_>, host: &Surveyed, verdict: &Verdict) -> Vec<Step> {
+    let repoint = run.addresses.proxy.as_ref().map(|_| mend::repointing(run, host, verdict.note.reason));
+    proxy::upkeep(run, host).into_iter().chain(repoint).collect()
 }
 
 pub(super) fn preparation(verdict: &Verdict) -> Step {

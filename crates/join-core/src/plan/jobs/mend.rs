@@ -1,22 +1,24 @@
 //! Repairs members whose kubeconfigs name the wrong server, or whose components have another host's address.
 
+use super::proxy;
 use crate::Reason;
 use crate::distro::Role;
 use crate::membership::{NamedServer, NodeInfo};
 use crate::plan::schedule::{Builder, Need, RunMode};
-use crate::plan::step::{Op, Step};
-use crate::plan::{Action, Verdict};
+use crate::plan::step::{Destination, Op, Step};
+use crate::plan::{Action, Surveyed};
 use crate::repoint::{self, Repoint};
 use crate::selection::Mode;
 
 pub(super) fn members(run: &mut Builder<'_>) -> Vec<Need> {
-    let mode = if run.intent.mode == RunMode::Repair { run.endpoint_mode() } else { Mode::IfUnreachable };
     let mut work = Vec::new();
-    for (host, verdict) in run.hosts(|action| action == Action::Keep) {
+    for (host, _) in run.hosts(|action| action == Action::Keep) {
         let Some(info) = &host.info else { continue };
-        let steps =
-            if run.intent.mode == RunMode::Scale { Vec::new() } else { steps(run, verdict, info, mode) };
-        if steps.is_empty() {
+        let steps = match run.intent.mode {
+            RunMode::Scale => Vec::from_iter(proxy::upkeep(run, host)),
+            _ => steps(run, host, info),
+        };
+        if !steps.iter().any(|step| matches!(step.op, Op::Repoint { .. })) {
             tell_of_pins(run, &host.name, info);
         }
         work.push((host, steps));
@@ -24,44 +26,97 @@ pub(super) fn members(run: &mut Builder<'_>) -> Vec<Need> {
     run.rolling("Repair", work, "Left as it was, because the repair of {} failed.", true)
 }
 
-pub(super) fn repointing(reason: Reason, mode: Mode) -> Step {
-    Step::new("Point it at the endpoint, or else at a control plane that is up", reason, Op::Repoint { mode })
+pub(super) fn destination(run: &Builder<'_>, host: &Surveyed) -> Destination {
+    let uses_proxy = host.info.as_ref().is_some_and(|info| {
+        info.local_proxy.is_some() && info.named_servers.iter().any(|named| named.server.host.is_loopback())
+    });
+    match &run.addresses.proxy {
+        Some(_) if host.is_control_plane() => Destination::Own,
+        Some(proxy) => Destination::Proxy(proxy.url()),
+        None if run.addresses.retires_proxies && run.plan.endpoint_ready && uses_proxy => {
+            Destination::OffProxy
+        }
+        None => Destination::Endpoint,
+    }
 }
 
-fn steps(run: &Builder<'_>, verdict: &Verdict, info: &NodeInfo, mode: Mode) -> Vec<Step> {
+pub(super) fn repointing(run: &Builder<'_>, host: &Surveyed, reason: Reason) -> Step {
+    let to = destination(run, host);
+    let title = match to {
+        Destination::Own => "Point it at its own API server",
+        Destination::Proxy(_) => "Point it at its local proxy",
+        Destination::OffProxy => "Point it at the endpoint",
+        Destination::Endpoint => "Point it at the endpoint, or else at a control plane that is up",
+    };
+    Step::new(title, reason, Op::Repoint { mode: mode(run, host), to })
+}
+
+/// Another balancer that works may be meant, so only repair.yml moves a host off it, unless it is the old endpoint.
+fn mode(run: &Builder<'_>, host: &Surveyed) -> Mode {
+    let old = run
+        .recorded_endpoint()
+        .filter(|old| run.addresses.may_change && Some(*old) != run.plan.endpoint.as_ref());
+    let named = host.info.iter().flat_map(|info| &info.named_servers);
+    let is_on_old = old.is_some_and(|old| {
+        run.plan.hosts[&host.name].action.is_new() || named.clone().any(|named| named.server == *old)
+    });
+    match destination(run, host) {
+        Destination::Endpoint if run.intent.mode == RunMode::Repair || is_on_old => run.endpoint_mode(),
+        Destination::Endpoint => Mode::IfUnreachable,
+        _ => Mode::Always,
+    }
+}
+
+fn steps(run: &Builder<'_>, host: &Surveyed, info: &NodeInfo) -> Vec<Step> {
     let mut steps = Vec::new();
-    let misdirected = info.named_servers.iter().find_map(|named| misdirection(run, named, mode));
+    steps.extend(proxy::upkeep(run, host));
+    let misdirected = info.named_servers.iter().find_map(|named| misdirection(run, host, named));
     let owes_restart = info.restart_pending && !info.named_servers.is_empty();
-    steps.extend(
-        misdirected.or(owes_restart.then_some(Reason::Unfinished)).map(|reason| repointing(reason, mode)),
-    );
+    let reason = misdirected.or(owes_restart.then_some(Reason::Unfinished));
+    steps.extend(reason.map(|reason| repointing(run, host, reason)));
     // Last, since the API server cannot be tried while it restarts.
+    let others = &run.plan.hosts[&host.name].other_control_planes;
     if info.inherits_bind_address
-        || info.advertised_elsewhere.is_some_and(|address| verdict.other_control_planes.contains(&address))
+        || info.advertised_elsewhere.is_some_and(|address| others.contains(&address))
     {
         steps.push(Step::new("Give its components its own addresses", Reason::SharedBindAddress, Op::Rebind));
     }
-    if let Some(reason) = steps.first().map(|step| step.reason) {
+    // The proxy's step waits for what it has changed.
+    if let Some(reason) =
+        steps.iter().find(|step| !matches!(step.op, Op::Proxy { .. })).map(|step| step.reason)
+    {
         if info.role == Some(Role::ControlPlane) {
             // A component that is about to be restarted still answers for a moment.
             let op = Op::AwaitControlPlane { successes: 10 };
             steps.push(Step::new("Wait until its control plane components stay ready", reason, op));
         }
-        let op = Op::AwaitReady { allow_missing_network: true };
-        steps.push(Step::new("Wait until its Node is Ready", reason, op));
+        steps.push(Step::new(
+            "Wait until its Node is Ready",
+            reason,
+            Op::AwaitReady { allow_missing_network: true },
+        ));
     }
     steps
 }
 
 /// Why a file should name another server. The step tries them again from the host.
-fn misdirection(run: &Builder<'_>, named: &NamedServer, mode: Mode) -> Option<Reason> {
-    // Silence behind a proxy says nothing.
-    if !named.works? {
+fn misdirection(run: &Builder<'_>, host: &Surveyed, named: &NamedServer) -> Option<Reason> {
+    // Silence behind an HTTP proxy says nothing.
+    if !named.works? || run.addresses.after_moves(&named.server) != named.server {
         return Some(Reason::NoServer);
     }
-    let rule = rule(run, named, mode);
-    let prefers_endpoint = rule.endpoint.is_some() && rule.candidates().first() != Some(&named.server);
-    (prefers_endpoint && run.plan.endpoint_ready).then_some(Reason::SettingDiffers)
+    let is_on_host = named.local || named.server.host.is_loopback();
+    let should_move = match destination(run, host) {
+        Destination::Own | Destination::Proxy(_) => !is_on_host,
+        Destination::OffProxy => named.server.host.is_loopback(),
+        Destination::Endpoint => {
+            let rule = rule(run, named, mode(run, host));
+            run.plan.endpoint_ready
+                && rule.endpoint.is_some()
+                && rule.candidates().first() != Some(&named.server)
+        }
+    };
+    should_move.then_some(Reason::SettingDiffers)
 }
 
 fn tell_of_pins(run: &mut Builder<'_>, host: &str, info: &NodeInfo) {

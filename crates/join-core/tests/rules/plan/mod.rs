@@ -1,5 +1,6 @@
 //! The plan for a whole inventory. Hosts named `cpN` are control planes at 198.51.100.1N; the rest are workers.
 
+mod addresses;
 mod distributions;
 mod etcd;
 mod founding;
@@ -92,6 +93,7 @@ impl Run {
             profile: self.distribution.profile(),
             hosts: &hosts,
             inventory: &from_json(with(json!({"control_planes": listed}), self.variables.clone())),
+            settings: &from_json(self.variables.clone()),
             limit: self.limit.as_ref().map(|names| names.iter().copied().collect()),
             ca_cert_hash: self.ca.map(|ca| parsed(&hash(ca))).as_slice(),
             kubernetes_version: self.version.map(parsed),

@@ -7,7 +7,7 @@ use super::*;
 const VIP: &str = "https://198.51.100.100:6443";
 
 impl Run {
-    fn mode(self, mode: RunMode) -> Self {
+    pub(super) fn mode(self, mode: RunMode) -> Self {
         Self { intent: Intent { mode, ..self.intent }, ..self }
     }
 
@@ -17,7 +17,7 @@ impl Run {
 
     /// A host's operations, with `|` between stages, `@` before another host that takes one, and `!` after one that
     /// also follows a failure.
-    fn steps(&self, host: &str) -> String {
+    pub(super) fn steps(&self, host: &str) -> String {
         let word = |step: &join_core::plan::step::Step| {
             let place = step.host.iter().filter(|other| *other != host).map(|other| format!("@{other}"));
             let name = json!(step.op)["name"].as_str().unwrap().to_owned();
@@ -32,7 +32,7 @@ impl Run {
     }
 
     /// Each stage's hosts, how many work at a time, and the places of the stages that it needs.
-    fn stages(&self) -> Vec<String> {
+    pub(super) fn stages(&self) -> Vec<String> {
         let needs = |stage: &join_core::plan::schedule::Stage| {
             stage.needs.iter().map(|need| need.stage).collect::<Vec<_>>()
         };
