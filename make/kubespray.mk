@@ -1,4 +1,5 @@
-# The wrapper's proof against real checkouts of Kubespray. It is no part of `make test`.
+# Proofs against real checkouts of Kubespray. They are no part of `make test`.
+PROOFS := wrapper growth
 KUBESPRAY_VENV := .build/kubespray
 
 .PHONY: test-kubespray
@@ -7,7 +8,7 @@ KUBESPRAY_VENV := .build/kubespray
 test-kubespray: collection $(KUBESPRAY_VENV)/installed
 	python -m lab prepare
 	trap 'python -m lab down' EXIT; \
-	scripts/isolated pytest --verbose tests/kubespray/prove_wrapper.py $(KUBESPRAY:%=--kubespray=%)
+	scripts/isolated pytest --verbose $(PROOFS:%=tests/kubespray/prove_%.py) $(KUBESPRAY:%=--kubespray=%)
 
 $(KUBESPRAY_VENV)/installed: tests/kubespray/requirements.txt
 	$(PYTHON) -m venv --clear $(@D)

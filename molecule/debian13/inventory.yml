@@ -4,6 +4,7 @@ all:
   vars:
     lab_debian: 13
     lab_bare: true
+    loadbalancer_apiserver_localhost: true
     lab_files: "{{ inventory_dir }}/files"
     http_proxy: http://lab:proxy-secret@198.51.100.10:3128
     https_proxy: "{{ http_proxy }}"

@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from support.scenario import Api, etcd_members, join_secrets, lab, module, on
+from support.scenario import Api, etcd_members, join_secrets, lab, module, on, play
 
 BIND = {"cp1": "198.51.100.11", "cp2": "198.51.100.212", "cp3": "198.51.100.13"}
 PORTS = {"kube-apiserver": 6443, "kube-controller-manager": 10257, "kube-scheduler": 10259}
@@ -19,6 +19,14 @@ def test_the_kubeconfig_that_was_handed_back_shows_every_node_ready():
         *([name, "Ready", "control-plane"] for name in BIND),
         ["w1", "Ready", "<none>"],
     ]
+
+
+def test_a_run_that_changes_nothing_prints_at_most_40_lines(monkeypatch):
+    monkeypatch.setenv("ANSIBLE_DISPLAY_SKIPPED_HOSTS", "true")
+    run = play("cluster")
+    assert run.changed == set()
+    assert run.says("skipping: [w1]")
+    assert len([line for line in run.output.splitlines() if line.strip()]) <= 40
 
 
 def test_only_the_host_in_both_groups_is_untainted():

@@ -23,6 +23,12 @@ def test_after_the_only_founder_has_failed_no_worker_is_touched():
     assert run.says("Left as it was, because cp4 failed to found the cluster.")
     assert "w1" not in run.changed
     assert "v1.31.4" in on("w1", "kubelet", "--version")
+
+
+def test_a_control_plane_that_cannot_start_shows_its_log_and_is_in_the_summary():
+    run = play("cluster", inventories=["misconfigured.yml"], failing={"cp4"})
+    assert run.says("Error: unknown flag: --no-such-flag")
+    assert run.says("control plane: failed at the step 'Wait until its control plane components are ready'")
     lab("kill", "cp4")
 
 
