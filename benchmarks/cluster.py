@@ -44,14 +44,8 @@ def timed_playbook(controller: Controller) -> tuple[float, Run]:
 
 
 def part_of(event: Json) -> str:
-    result = event["result"]
-    if "kubeadm" in str(result.get("cmd")):
-        return "tasks that run kubeadm"
-    if event["action"].startswith("kubejoin.cluster.wait_"):
-        return "waits for components and Nodes"
-    if event["action"].startswith("kubejoin."):
-        return "the collection's other modules"
-    return "Ansible's own modules"
+    is_stage = event["action"].endswith("kube_step")
+    return f"the stage '{event['task']}'" if is_stage else "the survey and the plan"
 
 
 def profile(label: str, total: float, ended: Run) -> Iterator[Figure]:
