@@ -136,12 +136,7 @@ fn mend(
     let Some(source) = files::read_if_present(path)? else { return Ok(None) };
     let subject = || path.display().to_string();
     let readvertised = bind::without_inherited_advertising(&source, &others).with_context(subject)?;
-    let show = |manifest: &str| {
-        let advertised = readvertised.as_ref().and_then(|_| bind::advertising(manifest));
-        let addresses =
-            bind::addresses(component, manifest).unwrap_or_default().into_iter().chain(advertised);
-        addresses.map(|(label, address)| format!("{label}: {address}\n")).collect()
-    };
+    let show = |manifest: &str| bind::shown(component, manifest, readvertised.is_some());
     let mut mended = readvertised.clone().unwrap_or_else(|| source.clone());
     let is_due = !options.only_inherited
         || bind::is_inherited(component, &source, system::is_local).with_context(subject)?;

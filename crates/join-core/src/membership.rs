@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::distro::{Distribution, Role};
+use crate::endpoint::BindAddress;
 use crate::etcd::Member;
 use crate::health::Answer;
+use crate::kubeadm::component::Component;
 use crate::kubeadm::inheritance::Inheritance;
 use crate::kubeadm::local_proxy::{Installed, Proxy};
 use crate::kubeadm::names::ServingCertificate;
@@ -273,6 +275,11 @@ impl Evidence {
 }
 
 impl NodeInfo {
+    /// Where a component listens, if that is an address of this host's.
+    pub fn bind_address(&self, component: Component) -> Option<BindAddress> {
+        self.bind_addresses.get(&component.bind_variable()).copied().map(BindAddress)
+    }
+
     pub fn with_state(self, state: State, msg: impl Into<String>) -> Self {
         Self { state, msg: msg.into(), ..self }
     }

@@ -38,12 +38,7 @@ impl Survey<'_> {
             });
             let configured = scope.spawn(|| self.configuration(client, own));
             let version = scope.spawn(|| self.read(client, own, "/version"));
-            let kube_proxy = scope.spawn(|| {
-                let as_admin = || self.as_admin(own)?.get(&SharedConfig::KubeProxy.path()).ok()?;
-                self.shared(SharedConfig::KubeProxy, client, own)
-                    .or_else(as_admin)
-                    .filter(|_| self.node.profile.family == Family::Kubeadm)
-            });
+            let kube_proxy = scope.spawn(|| self.kube_proxy_config(client, own));
             let agreed = scope.spawn(|| self.agreed_endpoint(own));
             let local_proxy = scope.spawn(|| self.local_proxy_pod(own));
             let nodes = scope.spawn(|| self.as_admin(own)?.list("/api/v1/nodes", &[], ListedNode::of).ok());
@@ -120,8 +115,18 @@ impl Survey<'_> {
         })
     }
 
+    /// A kubelet may read it only while it runs one of kube-proxy's pods.
+    fn kube_proxy_config(&self, client: &Client, own: &Endpoint) -> Option<Value> {
+        let config = SharedConfig::KubeProxy;
+        self.shared(config, client, own).or_else(|| self.as_kubeadm_admin(own)?.get(&config.path()).ok()?)
+    }
+
+    fn as_kubeadm_admin(&self, own: &Endpoint) -> Option<Api> {
+        (self.node.profile.family == Family::Kubeadm).then(|| self.as_admin(own))?
+    }
+
     fn agreed_endpoint(&self, own: &Endpoint) -> Option<Endpoint> {
-        let api = self.as_admin(own).filter(|_| self.node.profile.family == Family::Kubeadm)?;
+        let api = self.as_kubeadm_admin(own)?;
         let mut named = Vec::new();
         for config in SharedConfig::ALL {
             let Some(config_map) = api.get(&config.path()).ok()? else { continue };
@@ -137,7 +142,7 @@ impl Survey<'_> {
     /// Its port is not in the pod, so it is the API server's until kube-proxy's configuration says otherwise.
     fn local_proxy_pod(&self, own: &Endpoint) -> Option<Proxy> {
         let query = format!("labelSelector={}&limit=1", POD_SELECTOR.replace(' ', "+"));
-        let api = self.as_admin(own).filter(|_| self.node.profile.family == Family::Kubeadm)?;
+        let api = self.as_kubeadm_admin(own)?;
         let mut pods = api.get(&format!("/api/v1/namespaces/kube-system/pods?{query}")).ok()??;
         Some(StaticPod::of(pods.pointer_mut("/items/0")?.take())?.proxy(own.port))
     }

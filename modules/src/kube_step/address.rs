@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::net::IpAddr;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ansible_module::Diff;
 use anyhow::Context;
@@ -21,6 +21,7 @@ use join_host::kubeconfig::KubeconfigFile;
 use join_host::{Client, files, node, poll, programs, system};
 use serde_json::{Value, json};
 
+use super::kubeadm::path;
 use super::node::{RESTART_NOTICE, await_static_pod, restart};
 use super::run::{Run, merged};
 use crate::kube_bind_address::KubeBindAddress;
@@ -29,10 +30,6 @@ use crate::wait_apiserver::WaitApiserver;
 
 /// A load balancer needs a few checks to admit a server.
 const BALANCER_SECONDS: u32 = 30;
-
-fn path(name: &str) -> PathBuf {
-    data_dir(None).join(name)
-}
 
 fn cluster_configuration(run: &Run<'_>) -> Result<(Api, Value)> {
     let api = Api::connect(&path(layout::ADMIN_KUBECONFIG), &[], run.wait_timeout().into())?;
@@ -138,7 +135,9 @@ pub fn listen(run: &mut Run<'_>, addresses: &BTreeMap<String, IpAddr>) -> anyhow
         if wished(component).is_some() || moved.is_some() {
             let file = path(layout::MANIFESTS).join(component.manifest_file());
             let manifest = bind::moved(component, &files::read(&file)?, wished(component), &revision)?;
-            edits.extend(FileEdit::plan(&file, manifest, |manifest| bind::shown(component, manifest))?);
+            edits.extend(FileEdit::plan(&file, manifest, |manifest| {
+                bind::shown(component, manifest, component == Component::ApiServer)
+            })?);
             restarted.push(component.name());
         }
     }

@@ -38,7 +38,7 @@ const BIND_ADDRESSES: [(&str, &str); 3] = [
     ("kube_scheduler_bind_address", "127.0.0.1"),
 ];
 
-fn path(name: &str) -> PathBuf {
+pub fn path(name: &str) -> PathBuf {
     data_dir(None).join(name)
 }
 

@@ -111,9 +111,9 @@ pub fn moved(
         .or_else(|_| yaml::insert(&moved, "/0/metadata/labels", "component", REVISION_LABEL, revision))
 }
 
-/// All that a diff shows of a manifest that has moved.
-pub fn shown(component: Component, source: &str) -> String {
-    let advertised = advertising(source).filter(|_| component == Component::ApiServer);
+/// All that a diff shows of a manifest.
+pub fn shown(component: Component, source: &str, with_advertised: bool) -> String {
+    let advertised = advertising(source).filter(|_| with_advertised);
     let all = addresses(component, source).unwrap_or_default().into_iter().chain(advertised);
     all.map(|(label, address)| format!("{label}: {address}\n")).collect()
 }

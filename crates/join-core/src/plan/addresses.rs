@@ -135,7 +135,7 @@ impl Addresses {
         };
         let differs = |component: Component| {
             let wished = host.wished_bind_address(component, request)?;
-            let actual = BindAddress(*info.bind_addresses.get(&component.bind_variable())?);
+            let actual = info.bind_address(component)?;
             (wished.specific() != actual.specific()).then_some((component, wished))
         };
         Component::ALL.into_iter().filter_map(differs).collect()

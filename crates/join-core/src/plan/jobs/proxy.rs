@@ -34,9 +34,7 @@ pub(super) fn would_collide(run: &Builder<'_>, host: &Surveyed) -> bool {
         .map(|proxy| proxy.port);
     let is_member = run.plan.hosts[&host.name].action == Action::Keep;
     let info = host.info.as_ref().filter(|_| is_member);
-    let actual = info
-        .and_then(|info| info.bind_addresses.get(&Component::ApiServer.bind_variable()))
-        .map(|ip| BindAddress(*ip));
+    let actual = info.and_then(|info| info.bind_address(Component::ApiServer));
     let wished = host.wished_bind_address(Component::ApiServer, run.request);
     let bind = if run.addresses.may_change { wished.or(actual) } else { actual.or(wished) };
     let own_port = info.and_then(|info| Some(info.control_plane.api_server.as_ref()?.url.port));
@@ -47,8 +45,7 @@ pub(super) fn would_collide(run: &Builder<'_>, host: &Surveyed) -> bool {
 
 /// Before an API server moves, the proxies learn its new address beside the old.
 pub(super) fn announce_moves(run: &mut Builder<'_>) {
-    let new: Vec<_> = run.addresses.moves.iter().map(|moved| moved.to.clone()).collect();
-    let members = run.hosts(|action| action == Action::Keep && !new.is_empty()).into_iter();
+    let members = run.hosts(|action| action == Action::Keep && !run.addresses.moves.is_empty()).into_iter();
     let work = members.filter_map(|(host, _)| {
         let installed = installed(host)?;
         let old = run.addresses.moves.iter().map(|moved| &moved.from);
@@ -99,8 +96,7 @@ fn addresses(run: &Builder<'_>) -> impl Iterator<Item = Option<Endpoint>> {
             run.addresses.rebound(host, run.request).iter().any(|(of, _)| *of == Component::ApiServer);
         // Until a run moves it, an API server is where it is, whatever its bind address is to be.
         let listening = host.info.as_ref().filter(|_| !joins(host) && !moves).and_then(|info| {
-            let actual =
-                BindAddress(*info.bind_addresses.get(&Component::ApiServer.bind_variable())?).specific();
+            let actual = info.bind_address(Component::ApiServer)?.specific();
             let wished = variables.specific_bind();
             let is_as_listed = actual == wished || (wished.is_none() && variables.access_ip.is_some());
             Some(info.control_plane.api_server.as_ref().filter(|_| !is_as_listed)?.url.clone())
