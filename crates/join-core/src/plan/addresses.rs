@@ -41,7 +41,7 @@ pub(super) struct Addresses {
     /// Whether the cluster has a control plane that the inventory lacks.
     pub has_stray_control_plane: bool,
     /// Whether a control plane can be spared while it restarts.
-    may_move: bool,
+    pub may_move: bool,
     /// Whether kube-proxy has yet to depend on the proxies.
     pub is_turning_on: bool,
     /// The proxy that the nodes run, or are to run.

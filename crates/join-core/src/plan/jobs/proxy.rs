@@ -36,7 +36,7 @@ pub(super) fn would_collide(run: &Builder<'_>, host: &Surveyed) -> bool {
     let info = host.info.as_ref().filter(|_| is_member);
     let actual = info.and_then(|info| info.bind_address(Component::ApiServer));
     let wished = host.wished_bind_address(Component::ApiServer, run.request);
-    let bind = if run.addresses.may_change { wished.or(actual) } else { actual.or(wished) };
+    let bind = if run.addresses.may_move { wished.or(actual) } else { actual.or(wished) };
     let own_port = info.and_then(|info| Some(info.control_plane.api_server.as_ref()?.url.port));
     host.is_control_plane()
         && bind.and_then(BindAddress::specific).is_none()

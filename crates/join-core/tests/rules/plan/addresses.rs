@@ -159,6 +159,7 @@ fn an_api_server_that_moves_takes_the_endpoint_along_and_the_proxies_know_first(
     assert_eq!(run.plan().endpoint.unwrap().host.to_string(), NEW);
     let absent = Run { hosts: [&run.hosts[..], &[("w2", UNREACHABLE)]].concat(), ..run.clone() };
     assert!(!absent.steps("cp1").contains("listen") && absent.warnings().contains("No bind address changes"));
+    assert!(!absent.steps("cp1").contains("proxy"), "its API server still has the port");
     assert!(run.mode(RunMode::Scale).stages().is_empty());
 }
 
