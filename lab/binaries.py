@@ -13,6 +13,8 @@ from lab import cache
 from lab.machine import MMDEBSTRAP, LabError, install_tools, is_root, run
 
 DEFAULT_VERSION = "1.34.3"
+# Every node has the images of these, and `lb` serves their programs, so that a cluster can be upgraded.
+VERSIONS = ("1.31.4", "1.32.3", "1.33.4", DEFAULT_VERSION)
 HOST_PROGRAMS = ("kubeadm", "kubelet", "kubectl")
 COMPONENTS = (
     "kube-apiserver",
@@ -34,6 +36,11 @@ def parse_version(text: str) -> str:
     if not re.fullmatch(r"v?\d+\.\d+\.\d+", text):
         raise LabError(f"{text!r} is not a Kubernetes version such as {DEFAULT_VERSION}")
     return text.removeprefix("v")
+
+
+def versions_with(version: str) -> list[str]:
+    """Return the releases that a node of this one can have."""
+    return sorted({*VERSIONS, version})
 
 
 def kubernetes(version: str) -> Path:

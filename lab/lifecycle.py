@@ -111,7 +111,7 @@ def _set_up(versions: Sequence[str], debians: Sequence[int]) -> None:
     downloads: list[Callable[[], Path]] = [
         *(rootfs.debian, binaries.etcd, releases.layer),
         *(partial(rootfs.cloud_image, debian) for debian in set(debians)),
-        *(partial(binaries.release_layer, version) for version in set(versions)),
+        *(partial(binaries.release_layer, version) for version in {*versions, *binaries.VERSIONS}),
     ]
     _at_once(lambda download: download(), downloads)
     ssh.install()
@@ -122,7 +122,8 @@ def _set_up(versions: Sequence[str], debians: Sequence[int]) -> None:
 
 def _system(order: Order) -> nodes.System:
     if order.node == BALANCER:
-        served = [binaries.release_layer(order.version), releases.layer(), rootfs.mirror_layer(order.debian)]
+        programs = map(binaries.release_layer, binaries.versions_with(order.version))
+        served = [*programs, releases.layer(), rootfs.mirror_layer(order.debian)]
         return nodes.System(rootfs.debian(), served)
     layers = [] if order.bare else [prepared.snapshot(order.version, order.debian)]
     # A bare node gets the images too, since there is no registry to pull them from.

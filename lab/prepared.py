@@ -27,23 +27,24 @@ PRIVATE_PATHS = ("etc/hostname", "etc/hosts", "etc/machine-id", "root/.cache")
 
 
 def image_store(version: str) -> Path:
-    """Return containerd's folder with the images of a Kubernetes version. Building it needs the switch."""
-    archive = images.archive(version)
+    """Return containerd's folder with the images of this and the usual releases. It needs the switch."""
+    archives = [images.archive(each) for each in binaries.versions_with(version)]
 
     def build(folder: Path) -> None:
         try:
             # Debian 12's containerd is the oldest, and newer ones read its databases.
             nodes.boot(TEMPLATE, nodes.System(rootfs.debian()))
-            shutil.copy(archive, nodes.file_system(TEMPLATE) / "run")
             nodes.run_in(TEMPLATE, "systemctl", "start", "containerd")
-            nodes.run_in(TEMPLATE, "ctr", "--namespace=k8s.io", "images", "import", f"/run/{archive.name}")
+            for archive in archives:
+                shutil.copy(archive, nodes.file_system(TEMPLATE) / "run/images.tar")
+                nodes.run_in(TEMPLATE, "ctr", "--namespace=k8s.io", "images", "import", "/run/images.tar")
             nodes.run_in(TEMPLATE, "systemctl", "stop", "containerd")
         finally:
             nodes.power_off(TEMPLATE)
         run("cp", "--archive", disks.memory(TEMPLATE) / "containerd", folder)
         disks.discard(TEMPLATE)
 
-    return cache.cached(f"store-{version}", [archive.parent.name], build) / "containerd"
+    return cache.cached("store", [archive.parent.name for archive in archives], build) / "containerd"
 
 
 def snapshot(version: str, debian: int) -> Path:
