@@ -26,7 +26,11 @@ plugin_routing:
       action_plugin: kubejoin.cluster.run
     kube_discovery_address:
       action_plugin: kubejoin.cluster.run
+    kube_drain:
+      action_plugin: kubejoin.cluster.run
     kube_etcd_member:
+      action_plugin: kubejoin.cluster.run
+    kube_etcd_snapshot:
       action_plugin: kubejoin.cluster.run
     kube_host_plan:
       action_plugin: kubejoin.cluster.run

@@ -1,5 +1,5 @@
 ---
-- name: Bring a cluster in line with the inventory
+- name: Survey the hosts, make one plan, and carry it out
   # Only groups that have hosts, since Ansible warns of the others. Inventory variables do not show here, so
   # k3s-ansible's two groups come in through their parent. With none, the role fails on localhost and says why.
   hosts: >-

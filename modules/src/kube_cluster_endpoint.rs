@@ -4,7 +4,7 @@ use ansible_module::{Diff, Doc, Module, NoFragment, Task};
 use anyhow::Context;
 use join_core::distro::KUBEADM;
 use join_core::health::Check;
-use join_core::kubeadm::bootstrap_token::{BootstrapToken, SECRETS_PATH};
+use join_core::kubeadm::bootstrap_token::{BootstrapToken, SECRETS_PATH, SELECTOR};
 use join_core::kubeadm::shared_config::{self, SharedConfig};
 use join_core::kubeconfig::Kubeconfig;
 use join_core::selection::{Mode, PATIENCE};
@@ -151,11 +151,7 @@ fn update(api: &Api, config: SharedConfig, server: &Endpoint) -> Result<()> {
     for _ in 0..MAX_CONFLICTS {
         let config_map = kube_proxy::without_progress(api.get(&config.path())?.unwrap_or(Value::Null));
         let tokens = match config {
-            SharedConfig::ClusterInfo => api.list(
-                SECRETS_PATH,
-                &[("fieldSelector", "type=bootstrap.kubernetes.io/token")],
-                BootstrapToken::from_secret,
-            )?,
+            SharedConfig::ClusterInfo => api.list(SECRETS_PATH, &[SELECTOR], BootstrapToken::from_secret)?,
             _ => Vec::new(),
         };
         let tokens: Vec<_> = tokens.into_iter().flatten().collect();

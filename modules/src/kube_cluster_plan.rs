@@ -60,7 +60,7 @@ pub struct Options {
     /// The same for the groups that have a host which is neither a control plane nor a worker.
     #[serde(default)]
     other_groups: Vec<String>,
-    /// The cluster's variables for certificates and the local proxy.
+    /// The cluster's variables for certificates, the local proxy, a removal and a recovery.
     settings: Option<Settings>,
     /// What the run is for. With it, the plan has `stages`.
     intent: Option<Intent>,
@@ -136,6 +136,7 @@ impl Module for KubeClusterPlan {
             remove_etcd_members: &options.remove_etcd_members,
             batch_size: options.batch_size,
             intent: options.intent,
+            now: join_host::system::now(),
         })?;
         plan.notes.extend(unread::review(&options.variables, &options.other_groups));
         plan.warnings.iter().for_each(|warning| task.warn(warning));

@@ -104,9 +104,9 @@ impl Options {
 #[derive(Serialize, JsonSchema)]
 pub struct Output {
     /// The Node's name.
-    node_name: String,
+    pub node_name: String,
     /// For a control plane, the address that it advertises.
-    api_server: Option<Endpoint>,
+    pub api_server: Option<Endpoint>,
     /// For `init`, the new cluster's endpoint.
     endpoint: Option<Endpoint>,
     /// For a control plane that reaches others from an address which it does not advertise, a configuration for

@@ -11,7 +11,9 @@ mod kube_cluster_endpoint;
 mod kube_cluster_plan;
 mod kube_cluster_report;
 mod kube_discovery_address;
+mod kube_drain;
 mod kube_etcd_member;
+mod kube_etcd_snapshot;
 mod kube_host_plan;
 mod kube_node_info;
 mod kube_port_check;
@@ -39,7 +41,9 @@ const MODULES: &[Entry] = &[
     Entry::of::<kube_cluster_plan::KubeClusterPlan>(),
     Entry::of::<kube_cluster_report::KubeClusterReport>(),
     Entry::of::<kube_discovery_address::KubeDiscoveryAddress>(),
+    Entry::of::<kube_drain::KubeDrain>(),
     Entry::of::<kube_etcd_member::KubeEtcdMember>(),
+    Entry::of::<kube_etcd_snapshot::KubeEtcdSnapshot>(),
     Entry::of::<kube_host_plan::KubeHostPlan>(),
     Entry::of::<kube_node_info::KubeNodeInfo>(),
     Entry::of::<kube_port_check::KubePortCheck>(),

@@ -15,7 +15,7 @@ short_description: List the stages of the run's plan, or this host's steps in on
 description: It reads the latest plan, for M(kubejoin.cluster.kube_step).
 options:
   _terms:
-    description: The place of a stage, or V(summary). With none, the stages are listed.
+    description: The place of a stage, V(summary) or V(failures). With none, the stages are listed.
 """
 
 
@@ -26,9 +26,16 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         if not terms:
             stages = enumerate(journal.run()["stages"])
             return [
-                {"place": place, "title": stage["title"], "at_once": stage["at_once"]}
+                {
+                    "place": place,
+                    "title": stage["title"],
+                    "at_once": stage["at_once"],
+                    "tasks": "again.yml" if stage["plans_again"] else "stage.yml",
+                }
                 for place, stage in stages
             ]
+        if terms[0] == "failures":
+            return [{"mark": mark} for mark in journal.failures()]
         host = variables["inventory_hostname"]
         record = journal.load(str(host))
         if record and terms[0] == journal.SUMMARY:

@@ -59,6 +59,10 @@ options:
     type: str
     description:
     - 'How long the credentials live: seconds, or a time such as C(30m). By default 15 minutes, and at most 24 hours. The tokens of k3s and RKE2 do not expire.'
+  for_node:
+    type: str
+    description:
+    - With kubeadm, the Node that the token is for. A playbook that finds it left behind for one of its hosts revokes it.
   token:
     type: str
     description:
@@ -188,6 +192,10 @@ ARGUMENT_SPEC = r"""
     "no_log": false
   },
   "ttl": {
+    "type": "str",
+    "no_log": false
+  },
+  "for_node": {
     "type": "str",
     "no_log": false
   },

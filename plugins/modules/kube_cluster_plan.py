@@ -127,7 +127,7 @@ options:
   settings:
     type: dict
     description:
-    - The cluster's variables for certificates and the local proxy.
+    - The cluster's variables for certificates, the local proxy, a removal and a recovery.
     suboptions:
       supplementary_addresses_in_ssl_keys:
         type: list
@@ -149,6 +149,39 @@ options:
         type: dict
         description:
         - What the inventory sets of that which only a new cluster takes, such as C(dns_domain). A playbook fills it.
+      kubejoin_remove:
+        type: list
+        elements: str
+        description:
+        - The hosts or Nodes to remove.
+      kubejoin_destroy:
+        type: bool
+        default: false
+        description:
+        - Whether the last control plane may be among them.
+      kubejoin_renew_days:
+        type: int
+        default: 0
+        description:
+        - Certificates with fewer days left are renewed.
+      kubejoin_recover_from:
+        type: str
+        description:
+        - The control plane that a recovery starts from.
+      kubejoin_snapshot:
+        type: str
+        description:
+        - The file that it restores.
+      kubejoin_roll_back:
+        type: bool
+        default: false
+        description:
+        - Whether it may do so although etcd has a quorum.
+      inventory_sources:
+        type: list
+        elements: str
+        description:
+        - The run's inventories, for the commands that hints show.
   intent:
     type: dict
     description:
@@ -156,12 +189,16 @@ options:
     suboptions:
       mode:
         type: str
+        default: cluster
         choices:
         - cluster
         - scale
         - repair
+        - remove
+        - backup
+        - recover
         description:
-        - C(cluster) does everything, C(scale) only adds hosts, and C(repair) only repairs members.
+        - C(cluster) founds, joins and repairs, C(scale) only joins, and C(repair) only repairs. The others do as they are called.
       network_manifest:
         type: bool
         default: false
@@ -177,6 +214,11 @@ options:
         default: false
         description:
         - Whether the run only looks for what stands in the way of its C(stages).
+      is_second:
+        type: bool
+        default: false
+        description:
+        - Whether this plan follows a stage that has C(plans_again).
   before_facts:
     type: bool
     default: false
@@ -338,12 +380,33 @@ leaderless:
       returned: success
       description:
       - What to do about it. Empty if there is nothing to do.
+refusal:
+  type: dict
+  returned: when it applies
+  description:
+  - Why a removal, a backup or a recovery does not begin, in the same form.
+  contains:
+    reason:
+      type: str
+      returned: success
+      description:
+      - A stable word.
+    msg:
+      type: str
+      returned: success
+      description:
+      - What was seen.
+    hint:
+      type: str
+      returned: success
+      description:
+      - What to do about it. Empty if there is nothing to do.
 hosts:
   type: dict
   returned: success
   description:
   - For each host, its C(role), C(state) and C(action), with the C(reason), C(msg) and C(hint) for that action.
-  - The actions are C(init), C(join), C(keep), C(skip) and C(refuse); C(resume_init) and C(resume_join), which complete an interrupted run; and C(reinit) and C(rejoin), which reset the host first and need C(rejoin).
+  - The actions are C(init), C(join), C(keep), C(skip) and C(refuse); C(resume_init) and C(resume_join), which complete an interrupted run; and C(reinit) and C(rejoin), which reset the host first and need C(rejoin). With C(intent) there are also C(renew), C(remove) and C(restore).
 join_waves:
   type: list
   returned: success
@@ -549,6 +612,37 @@ notes:
       returned: success
       description:
       - The hosts that it concerns. Empty if it concerns the cluster.
+condition:
+  type: dict
+  returned: when it applies
+  description:
+  - How a running cluster is.
+  contains:
+    api_servers:
+      type: int
+      returned: success
+      description:
+      - How many API servers are ready.
+    etcd:
+      type: dict
+      returned: when it applies
+      description:
+      - As C(etcd_health) of C(kube_node_info).
+    tolerated_failures:
+      type: int
+      returned: success
+      description:
+      - How many control planes or etcd members may fail, whichever they are, with the API still there for every node.
+findings:
+  type: list
+  returned: success
+  description:
+  - What is wrong with it or soon will be, as in the report of C(kube_cluster_report).
+mode:
+  type: str
+  returned: success
+  description:
+  - With C(intent), its mode.
 lacking_facts:
   type: list
   returned: success
@@ -601,6 +695,11 @@ stages:
       returned: success
       description:
       - Whether it is left for a later run, with no failure, if a need is unmet or a host has left something undone.
+    plans_again:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether it is a second survey and plan, in place of steps. It is left out after any failure.
 schedule:
   type: dict
   returned: when it applies

@@ -297,6 +297,27 @@ report:
       returned: when it applies
       description:
       - The endpoint that the cluster uses, or that a new one gets, if that is known.
+    condition:
+      type: dict
+      returned: when it applies
+      description:
+      - How a running cluster is.
+      contains:
+        api_servers:
+          type: int
+          returned: success
+          description:
+          - How many API servers are ready.
+        etcd:
+          type: dict
+          returned: when it applies
+          description:
+          - As C(etcd_health) of C(kube_node_info).
+        tolerated_failures:
+          type: int
+          returned: success
+          description:
+          - How many control planes or etcd members may fail, whichever they are, with the API still there for every node.
     hosts:
       type: list
       returned: success
@@ -333,6 +354,16 @@ report:
           returned: success
           description:
           - Why that address, or why none.
+        days_left:
+          type: int
+          returned: when it applies
+          description:
+          - The days until the first of its certificates expires, the kubelet's aside.
+        kubelet_days_left:
+          type: int
+          returned: when it applies
+          description:
+          - The same for its kubelet's.
     stages:
       type: list
       returned: success
@@ -375,6 +406,11 @@ report:
           returned: success
           description:
           - Whether it is left for a later run, with no failure, if a need is unmet or a host has left something undone.
+        plans_again:
+          type: bool
+          returned: when it applies
+          description:
+          - Whether it is a second survey and plan, in place of steps. It is left out after any failure.
     findings:
       type: list
       returned: success

@@ -55,6 +55,11 @@ options:
     type: dict
     description:
     - As C(overrides) of C(kubeadm_config). A host that may yet create a cluster tells what they ask of its control planes.
+  thorough:
+    type: bool
+    default: false
+    description:
+    - Whether a control plane also looks for what only a check or a removal needs to know.
   timeout:
     type: float
     default: 10.0
@@ -274,6 +279,58 @@ serving_certificate:
       returned: success
       description:
       - Whether the CA's key is beside it.
+certificates:
+  type: list
+  returned: when it applies
+  description:
+  - The kubelet's client certificate, and with kubeadm the CAs and a control plane's certificates.
+  contains:
+    name:
+      type: str
+      returned: success
+      description:
+      - As C(kubeadm certs) calls it, or C(kubelet) for the kubelet's client certificate.
+    expires:
+      type: str
+      returned: success
+      description:
+      - The day on which it expires, in UTC.
+    days_left:
+      type: int
+      returned: success
+      description:
+      - The whole days that are left by the host's clock. Negative once it has expired.
+    can_renew:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether the key of its CA is on the host.
+clock:
+  type: int
+  returned: when it applies
+  description:
+  - The host's clock, in seconds since 1970.
+pending:
+  type: dict
+  returned: when it applies
+  description:
+  - What a removal, a renewal or a recovery has begun here and not finished.
+etcd_database:
+  type: dict
+  returned: when it applies
+  description:
+  - What the file of kubeadm's etcd holds, whether or not that runs.
+  contains:
+    revision:
+      type: int
+      returned: success
+      description:
+      - That of the last write.
+    members:
+      type: list
+      returned: success
+      description:
+      - The members that it knows, as in C(etcd_members), but none counts as healthy.
 cluster_seen_at:
   type: str
   returned: when it applies
@@ -465,6 +522,11 @@ nodes:
       returned: success
       description:
       - Its IP addresses.
+    ready:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether it is Ready.
 kubernetes_version:
   type: str
   returned: when it applies
@@ -547,6 +609,78 @@ etcd_members:
       returned: success
       description:
       - Whether this very member answered at its address and, with kubeadm, has a leader.
+join_tokens:
+  type: dict
+  returned: when it applies
+  description:
+  - On a kubeadm control plane, the IDs of the tokens that were made for one Node, each with that Node.
+etcd_health:
+  type: dict
+  returned: when it applies
+  description:
+  - On a kubeadm control plane, how its etcd is, stacked or external.
+  contains:
+    member:
+      type: str
+      returned: when it applies
+      description:
+      - The ID of the member that was asked first, which is the host's own if it has one.
+    version:
+      type: str
+      returned: when it applies
+      description:
+      - The release of that member.
+    voters:
+      type: int
+      returned: when it applies
+      description:
+      - How many members have a vote.
+    unhealthy:
+      type: list
+      returned: when it applies
+      description:
+      - The names of those that do not answer, or have no leader.
+    alarms:
+      type: list
+      returned: when it applies
+      description:
+      - The alarms that are raised, such as C(NOSPACE).
+    size:
+      type: int
+      returned: when it applies
+      description:
+      - The bytes of the largest database.
+    quota:
+      type: int
+      returned: when it applies
+      description:
+      - The bytes at which it takes no more writes.
+returned_members:
+  type: list
+  returned: when it applies
+  description:
+  - With C(thorough), the etcd members from before a recovery that run again.
+blocking_budgets:
+  type: list
+  returned: when it applies
+  description:
+  - With C(thorough), the PodDisruptionBudgets that allow no eviction.
+  contains:
+    name:
+      type: str
+      returned: success
+      description:
+      - Its namespace and name, with a slash between them.
+    is_rigid:
+      type: bool
+      returned: success
+      description:
+      - Whether it would allow no eviction even if all its pods were healthy.
+removed:
+  type: list
+  returned: when it applies
+  description:
+  - With C(thorough), a digest of each name that C(remove.yml) has taken out.
 etcd_not_checked:
   type: str
   returned: when it applies
@@ -595,6 +729,11 @@ ARGUMENT_SPEC = r"""
   },
   "kubeadm_overrides": {
     "type": "dict",
+    "no_log": false
+  },
+  "thorough": {
+    "type": "bool",
+    "default": false,
     "no_log": false
   },
   "timeout": {

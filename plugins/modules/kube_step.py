@@ -100,6 +100,16 @@ wants:
   returned: success
   description:
   - The files from the controller that the step needs. It is called again once they are in C(uploads).
+wants_snapshot_at:
+  type: str
+  returned: when it applies
+  description:
+  - Where the step needs C(kubejoin_snapshot). It is called again once that is there.
+offers:
+  type: raw
+  returned: when it applies
+  description:
+  - The C(path), C(size) and C(sha256) of a large file to save on the controller, and its C(name) there.
 report:
   type: dict
   returned: success

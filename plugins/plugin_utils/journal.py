@@ -27,7 +27,13 @@ Json = dict[str, Any]
 
 
 def begin(schedule: Json) -> None:
-    """Put a new plan in the place of any earlier one."""
+    """Put a new plan in the place of any earlier one. The second of a run keeps what the steps have said."""
+    for name, host in schedule["hosts"].items():
+        said = host["summary"]
+        host["planned"] = len(said["done"])
+        if earlier := schedule["is_second"] and load(name):
+            said["done"] += earlier["summary"]["done"][earlier["planned"] :]
+            said["told"] = list(dict.fromkeys(earlier["summary"]["told"] + said["told"]))
     shutil.rmtree(FOLDER, ignore_errors=True)
     for part in ("hosts", "failed", "held", "left", "sessions"):
         (FOLDER / part).mkdir(parents=True)
@@ -60,6 +66,11 @@ def note_failure(host: str, stage: int, kind: str = "failed") -> None:
     _file(kind, f"{stage}-{host}").touch()
 
 
+def failures() -> list[str]:
+    """Return a word for each failure so far."""
+    return [path.name for path in (FOLDER / "failed").iterdir()]
+
+
 def note_left(host: str) -> None:
     """Let the stages that can wait know that this host has left something undone."""
     _file("left", host).touch()
@@ -85,7 +96,7 @@ def summary(record: Mapping[str, Any]) -> list[str]:
     """Return the lines that end a run for one host."""
     said = record["summary"]
     left = f" but {said['left']}" if said["left"] else ""
-    return [*said["told"], f"{said['subject']}: {' and '.join(dict.fromkeys(said['done']))}{left}"]
+    return [*said["told"], f"{said['subject']}: {' and '.join(dict.fromkeys(said['done'])) or 'left as it was'}{left}"]
 
 
 @contextmanager

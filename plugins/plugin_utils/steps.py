@@ -10,9 +10,10 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from . import files, inventory, journal, variables
+from . import files, inventory, journal, streams, variables
 from .failure import Failure
 from .journal import Json
+from .transport import Transport, host_variables
 
 # After so many seconds, a step says what it is waiting for.
 LONG = 20
@@ -104,6 +105,9 @@ class Steps:
         if "left" in result:
             said["left"] = result.pop("left")
             journal.note_left(self._host)
+        if offer := result.pop("offers", None):
+            folder = files.resolved(self._variables(step["saves_to"]))
+            said["told"].append(f"saved: {streams.fetch(self._transport(), offer, folder)}")
         content, sign = result.pop("file", None), result.pop("stale_without", None)
         if step["saves_to"] and content:
             path = files.resolved(self._variables(step["saves_to"]))
@@ -125,8 +129,14 @@ class Steps:
             result = self._call(
                 {**arguments, "uploads": files.upload(self._action, offered, result["wants"])}
             )
+        if place := result.get("wants_snapshot_at"):
+            streams.send(self._transport(), files.resolved(self._variables("kubejoin_snapshot")), place)
+            result = self._call({**arguments, "uploads": place})
         result.pop("contains_secret", None)
         return result
+
+    def _transport(self) -> Transport:
+        return Transport(self._action, host_variables(self._action, self._task_vars))
 
     def _variables(self, name: str) -> str:
         return str(variables.of(self._action, self._task_vars, [name]).get(name, ""))

@@ -12,12 +12,13 @@ from .failure import Failure
 
 # Those of a member. The others may rest on facts that only a new host is asked for.
 OF_ANY_HOST = """
+    cri_socket kubejoin_drain_force kubejoin_drain_timeout
     docker_image_repo haproxy_image_repo haproxy_image_tag nginx_image_repo nginx_image_tag
     kube_apiserver_bind_address kube_controller_manager_bind_address kube_scheduler_bind_address
     kubeadm_patches_dir kubejoin_network_manifest kubejoin_prefer kubejoin_probe_timeout kubejoin_wait_timeout
 """.split()  # noqa: SIM905
 OF_NEW_HOSTS = """
-    additional_no_proxy bin_dir cluster_name cni_version container_manager containerd_version cri_socket
+    additional_no_proxy bin_dir cluster_name cni_version container_manager containerd_version
     dns_domain github_url group_names http_proxy https_proxy ip ip6 ipv4_stack ipv6_stack kube_image_repo
     kube_network_node_prefix kube_network_node_prefix_ipv6 kube_override_hostname kube_pods_subnet
     kube_pods_subnet_ipv6 kube_service_addresses kube_service_addresses_ipv6 kube_version

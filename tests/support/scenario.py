@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -127,6 +128,22 @@ class Api:
         eventually(lambda: self.kubectl("apply", "-f", "-", stdin=json.dumps(pod)))
         eventually(lambda: self.get("pod", name)["status"]["phase"] == "Running")
 
+    def run_deployment(self, name, replicas, min_available, **spec):
+        """Pods that keep apart where they can, under a PodDisruptionBudget."""
+        labels = {"app": name}
+        container = {"name": name, "image": "registry.invalid/k8s/pause:3.10"}
+        spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+        spread["labelSelector"] = selector = {"matchLabels": labels}
+        pod = {"containers": [container], "topologySpreadConstraints": [spread], **spec}
+        deployment = {"replicas": replicas, "selector": selector, "template": {"metadata": {"labels": labels}, "spec": pod}}
+        for version, kind, content in (
+            ("apps/v1", "Deployment", deployment),
+            ("policy/v1", "PodDisruptionBudget", {"minAvailable": min_available, "selector": selector}),
+        ):
+            whole = {"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": content}
+            self.kubectl("apply", "-f", "-", stdin=json.dumps(whole))
+        eventually(lambda: self.get("pdb", name)["status"].get("currentHealthy") == replicas)
+
     def answer_of(self, pod):
         """Ask a pod of `run_pod` for its host name, at its own address and from its node."""
 
@@ -208,6 +225,54 @@ def play(playbook, *words, inventories=("inventory.yml",), failing=(), **variabl
     assert result.failed == set(failing)
     assert bool(result.status) == bool(failing)
     return result
+
+
+def killed_play(playbook, after, *words, delay=0, once=None, inventories=("inventory.yml",), **variables):
+    """Kill a playbook so many seconds after it has printed those words. The step that it was in may go on.
+
+    With `once`, a node and a path, it also waits until that file exists.
+    """
+    scenario = Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"])
+    process = start_play(playbook, [scenario / name for name in inventories], *words, **variables)
+    printed = ""
+    while after not in printed:
+        line = process.stdout.readline()
+        assert line, f"the playbook ended first:\n{printed}"
+        printed += line
+    if once:
+        on(once[0], "timeout", "120", "sh", "-c", f"until [ -e {once[1]} ]; do sleep 0.01; done")
+    time.sleep(delay)
+    assert process.poll() is None, f"the playbook ended first:\n{printed}"
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    print(printed)
+
+
+def refusal(playbook, *words, inventories=("inventory.yml",), **variables):
+    """Run a playbook that must fail and change nothing."""
+    scenario = Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"])
+    result = finish_play(start_play(playbook, [scenario / name for name in inventories], *words, **variables))
+    assert (bool(result.status), result.changed) == (True, set())
+    return result
+
+
+def report(folder, **variables):
+    """What check.yml writes as JSON."""
+    scenario, path = Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"]), folder / "report.json"
+    inventories = [scenario / name for name in variables.pop("inventories", ["inventory.yml"])]
+    run = finish_play(start_play("check", inventories, kubejoin_check_json=path, **variables))
+    written = json.loads(path.read_text())
+    assert written["ok"] == (run.status == 0)
+    return written
+
+
+def findings(written, severity):
+    """Each reason of that severity in a report, with the hosts that it concerns."""
+    found = {}
+    for finding in written["findings"]:
+        if finding["severity"] == severity:
+            found.setdefault(finding["reason"], set()).update(finding["hosts"])
+    return found
 
 
 def etcd_members(node):

@@ -4,6 +4,7 @@
 pub mod base64;
 pub mod discovery;
 pub mod distro;
+pub mod drain;
 pub mod endpoint;
 pub mod etcd;
 mod fault;
@@ -15,6 +16,7 @@ pub mod kubespray;
 pub mod logs;
 pub mod membership;
 mod note;
+pub mod pending;
 pub mod pki;
 pub mod plan;
 pub mod ports;

@@ -9,16 +9,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::distro::{Distribution, Role};
+use crate::drain::Budget;
 use crate::endpoint::BindAddress;
-use crate::etcd::Member;
+use crate::etcd::{Database, Health, Member};
 use crate::health::Answer;
 use crate::kubeadm::component::Component;
 use crate::kubeadm::inheritance::Inheritance;
 use crate::kubeadm::local_proxy::{Installed, Proxy};
 use crate::kubeadm::names::ServingCertificate;
+use crate::pending::Pending;
+use crate::pki::expiry::Expiry;
 use crate::pki::{CaBundle, CaHash};
 use crate::selection::{CandidateReport, Trials};
-use crate::values::listed;
+use crate::values::{Version, listed};
 use crate::{Endpoint, Fault, Reason, Result, yaml};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -140,6 +143,19 @@ pub struct NodeInfo {
     /// On a kubeadm control plane, the `names` in its API server's certificate, and whether it `can_reissue` that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub serving_certificate: Option<ServingCertificate>,
+    /// The kubelet's client certificate, and with kubeadm the CAs and a control plane's certificates.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub certificates: Vec<Expiry>,
+    /// The host's clock, in seconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock: Option<i64>,
+    /// What a removal, a renewal or a recovery has begun here and not finished.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "Map<String, Value>")]
+    pub pending: Pending,
+    /// What the file of kubeadm's etcd holds, whether or not that runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub etcd_database: Option<Database>,
     /// On an `absent` host, one of `servers` at which some API server answers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster_seen_at: Option<Endpoint>,
@@ -205,6 +221,21 @@ pub struct ControlPlaneInfo {
     /// On a control plane with stacked etcd, its members.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd_members: Option<Vec<Member>>,
+    /// On a kubeadm control plane, the IDs of the tokens that were made for one Node, each with that Node.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub join_tokens: BTreeMap<String, String>,
+    /// On a kubeadm control plane, how its etcd is, stacked or external.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub etcd_health: Option<Health>,
+    /// With `thorough`, the etcd members from before a recovery that run again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub returned_members: Vec<String>,
+    /// With `thorough`, the PodDisruptionBudgets that allow no eviction.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocking_budgets: Vec<Budget>,
+    /// With `thorough`, a digest of each name that `remove.yml` has taken out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed: Vec<String>,
     /// On a control plane without `etcd_members`, why they were not checked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd_not_checked: Option<String>,
@@ -222,6 +253,9 @@ pub struct ListedNode {
     pub control_plane: bool,
     /// Its IP addresses.
     pub addresses: Vec<IpAddr>,
+    /// Whether it is Ready.
+    #[serde(default)]
+    pub ready: bool,
 }
 
 impl ListedNode {
@@ -231,6 +265,7 @@ impl ListedNode {
         let addresses = yaml::items(&node["status"]["addresses"]).iter();
         Self {
             name: node["metadata"]["name"].as_str().unwrap_or_default().to_owned(),
+            ready: NodeStatus::of(node).ready,
             control_plane: ["control-plane", "master", "etcd"].into_iter().any(has_role),
             addresses: addresses.filter_map(|entry| entry["address"].as_str()?.parse().ok()).collect(),
         }
@@ -278,6 +313,22 @@ impl NodeInfo {
     /// Where a component listens, if that is an address of this host's.
     pub fn bind_address(&self, component: Component) -> Option<BindAddress> {
         self.bind_addresses.get(&component.bind_variable()).copied().map(BindAddress)
+    }
+
+    pub fn kubelet_certificate(&self) -> Option<&Expiry> {
+        self.certificates.iter().find(|certificate| certificate.is_kubelets())
+    }
+
+    pub fn has_expired_certificate(&self) -> bool {
+        self.certificates.iter().any(Expiry::has_expired)
+    }
+
+    pub fn has_etcd_leader(&self) -> bool {
+        self.control_plane.etcd_health.as_ref().is_some_and(Health::has_leader)
+    }
+
+    pub fn api_server_version(&self) -> Option<Version> {
+        self.control_plane.kubernetes_version.as_ref()?.parse().ok()
     }
 
     pub fn with_state(self, state: State, msg: impl Into<String>) -> Self {

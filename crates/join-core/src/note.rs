@@ -99,6 +99,16 @@ pub enum Reason {
     LeftAlone,
     NoEffect,
     PodNetwork,
+    Requested,
+    LastControlPlane,
+    DrainBlocked,
+    CertExpiring,
+    EndOfLife,
+    HasQuorum,
+    InvalidSnapshot,
+    Unfenced,
+    SplitCluster,
+    ManagedElsewhere,
     // The obstacles of the Kubespray wrapper, which `docs/kubespray.md` explains.
     BindAddressUnusable,
     LocalProxyMisses,
@@ -186,6 +196,9 @@ impl Reason {
             Self::UnsupportedHost => "Change the host as the message says, or prepare it yourself.",
             Self::PortClosed => {
                 "Open that port between the nodes, in the host's firewall and on the way to it."
+            }
+            Self::InvalidSnapshot => {
+                "Give an intact backup or snapshot of this cluster, decrypted if it was encrypted."
             }
             // What to do depends on the case, and often nothing is to be done.
             _ => "",

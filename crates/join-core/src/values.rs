@@ -146,7 +146,7 @@ impl std::str::FromStr for Lifetime {
 text_option!(Lifetime);
 
 /// A Kubernetes release, with or without its `v` and patch number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
     pub minor: u32,
     pub patch: Option<u32>,
@@ -189,6 +189,12 @@ pub(crate) fn quoted_if_harmless(text: &str) -> String {
     let may_be_secret =
         text.len() > 80 || text.contains(['@', '?', '#', '=']) || text.contains("--") || is_token(text);
     if may_be_secret { "the value".to_owned() } else { format!("{text:?}") }
+}
+
+/// Text as one word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-+:=,@".contains(&byte));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// Items for a message, separated by commas.

@@ -1,11 +1,12 @@
 //! The few Kubernetes API calls that the modules need.
 
 use std::path::Path;
+use std::time::Duration;
 
 use join_core::endpoint::distinct;
 use join_core::health::{Answer, Check};
 use join_core::pki::CaBundle;
-use join_core::{Endpoint, Result};
+use join_core::{Endpoint, Fault, Reason, Result};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -13,7 +14,9 @@ use crate::kubeconfig::KubeconfigFile;
 use crate::{Client, Deadline, race, system};
 
 const CONFLICT: u16 = 409;
+const MAX_CONFLICTS: usize = 10;
 
+#[derive(Clone)]
 pub struct Api {
     pub client: Client,
     pub server: Endpoint,
@@ -83,9 +86,36 @@ impl Api {
         self.write(Method::PUT, path, object)
     }
 
+    /// Changes an object, again if others have meanwhile. Returns whether there was anything to change.
+    pub fn edit(&self, path: &str, edit: impl Fn(&mut Value)) -> Result<bool> {
+        for _ in 0..MAX_CONFLICTS {
+            let Some(old) = self.get(path)? else { return Ok(false) };
+            let mut new = old.clone();
+            edit(&mut new);
+            if new == old || self.replace(path, &new)?.is_some() {
+                return Ok(new != old);
+            }
+        }
+        Err(Fault::new(Reason::ApiError, format!("{path} keeps changing")).with_hint("Run again."))
+    }
+
+    /// The same server, for calls that get less time.
+    pub fn within(&self, limit: Duration) -> Self {
+        Self { deadline: self.deadline.within(limit), ..self.clone() }
+    }
+
+    /// Deletes an object with no grace, since no kubelet is left to end it.
+    pub fn purge(&self, path: &str, uid: &Value) -> Result<()> {
+        self.delete_with(path, uid, Some(0))
+    }
+
     /// Deletes that very object, and no successor under its name.
     pub fn delete(&self, path: &str, uid: &Value) -> Result<()> {
-        let options = json!({"kind": "DeleteOptions", "apiVersion": "v1", "preconditions": {"uid": uid}});
+        self.delete_with(path, uid, None)
+    }
+
+    fn delete_with(&self, path: &str, uid: &Value, grace: Option<u32>) -> Result<()> {
+        let options = json!({"kind": "DeleteOptions", "apiVersion": "v1", "preconditions": {"uid": uid}, "gracePeriodSeconds": grace});
         self.call(Method::DELETE, path, Some(&options), |answer| {
             let is_gone = answer.is_not_found() || answer.status == CONFLICT;
             if is_gone { Ok(()) } else { answer.success().map(drop) }

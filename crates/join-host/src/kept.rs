@@ -54,12 +54,17 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
 }
 
 pub fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
-    if path.is_file() {
+    Ok(entries_in(path)?.into_iter().filter(|entry| entry.is_file()).collect())
+}
+
+/// The files below a path, and the folders that are empty.
+pub fn entries_in(path: &Path) -> Result<Vec<PathBuf>> {
+    if path.is_file() || (path.is_dir() && files::list(path)?.is_empty()) {
         return Ok(vec![path.to_owned()]);
     }
     // A link to a folder may lead in a circle.
     let entries = files::list(path)?.into_iter().filter(|entry| entry.is_file() || !entry.is_symlink());
-    Ok(entries.map(|entry| files_in(&entry)).collect::<Result<Vec<_>>>()?.concat())
+    Ok(entries.map(|entry| entries_in(&entry)).collect::<Result<Vec<_>>>()?.concat())
 }
 
 fn failed(path: &Path, error: &io::Error) -> Fault {

@@ -76,9 +76,13 @@ impl KubeconfigFile {
         matches!(files::exists(&self.locate(file)), Ok(false))
     }
 
+    pub fn certificate(&self) -> Result<Option<Secret>> {
+        self.load(&self.config.user.certificate)
+    }
+
     /// The common name in its client certificate.
     pub fn subject(&self) -> Result<Option<String>> {
-        let Some(pem) = self.load(&self.config.user.certificate)? else { return Ok(None) };
+        let Some(pem) = self.certificate()? else { return Ok(None) };
         self.named(
             pki::certificates(pem.expose()).and_then(|chain| Ok(pki::summarise(&chain[0])?.common_name)),
         )

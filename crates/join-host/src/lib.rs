@@ -2,10 +2,14 @@
 //! included, and leaves the decisions to `join-core`.
 
 pub mod api;
+pub mod archive;
+pub mod certificates;
 pub mod client;
 pub mod cluster_info;
 mod deadline;
+pub mod drain;
 pub mod etcd;
+pub mod etcd_data;
 pub mod etcd_peers;
 pub mod files;
 pub mod installation;
@@ -14,6 +18,7 @@ pub mod kept;
 pub mod kube_proxy;
 pub mod kubeconfig;
 pub mod node;
+pub mod pending;
 pub mod poll;
 pub mod ports;
 pub mod preflight;
@@ -21,6 +26,8 @@ pub mod prepare;
 pub mod programs;
 pub mod race;
 pub mod service;
+pub mod snapshot;
+pub mod static_pods;
 pub mod supervisor;
 pub mod system;
 mod tls;

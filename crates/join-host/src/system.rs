@@ -3,9 +3,10 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
 use std::path::Path;
 use std::process::Command;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use join_core::kubeadm::component::{Component, Listener};
-use join_core::kubeadm::layout;
+use join_core::kubeadm::{bootstrap_token, layout};
 use join_core::values::Version;
 use join_core::{Endpoint, Fault, Reason, Result};
 use ring::rand::{SecureRandom, SystemRandom};
@@ -40,6 +41,15 @@ pub fn own_api_server(data_dir: &Path) -> Option<Endpoint> {
 pub fn kubeadm_version() -> Option<Version> {
     let output = Command::new("kubeadm").args(["version", "--output=short"]).output().ok()?;
     String::from_utf8(output.stdout).ok()?.parse().ok()
+}
+
+/// Seconds since 1970.
+pub fn now() -> i64 {
+    UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs().cast_signed())
+}
+
+pub fn timestamp() -> Result<String> {
+    bootstrap_token::timestamp(SystemTime::now())
 }
 
 pub fn random<const N: usize>() -> Result<[u8; N]> {

@@ -10,7 +10,7 @@ use join_core::kubeadm::bootstrap_token::{self, BootstrapToken, SECRETS_PATH};
 use join_core::kubeadm::shared_config::SharedConfig;
 use join_core::kubeadm::{bindings, layout, shared_certificates};
 use join_core::pki::CaBundle;
-use join_core::values::{Lifetime, hex};
+use join_core::values::hex;
 use join_core::{Fault, Reason, Result, Secret, yaml};
 use join_host::api::Api;
 use join_host::installation::Installation;
@@ -33,7 +33,7 @@ pub fn run(options: &Options, node: &Installation, task: &mut Task) -> anyhow::R
             task.returns_secret();
             let shared = if files.is_some() { "\nshared certificates" } else { "" };
             let diff = Diff::new("kube-system/secrets", "", &format!("bootstrap token{shared}"));
-            let granted = task.change(diff, || mint(&api, options.lifetime(), files))?;
+            let granted = task.change(diff, || mint(&api, options, files))?;
             if granted.as_ref().is_some_and(|granted| granted.certificate_key.is_some()) {
                 admit_to_kubelets(&api, task);
             }
@@ -54,10 +54,10 @@ fn admit_to_kubelets(api: &Api, task: &mut Task) {
     }
 }
 
-fn mint(api: &Api, lifetime: Lifetime, certificates: Option<Vec<(String, Secret)>>) -> Result<Granted> {
+fn mint(api: &Api, options: &Options, certificates: Option<Vec<(String, Secret)>>) -> Result<Granted> {
     let token = BootstrapToken::from_random(&system::random()?);
-    let expires = bootstrap_token::timestamp(SystemTime::now() + lifetime.0)?;
-    let stored = api.create(SECRETS_PATH, &token.to_secret(&expires))?;
+    let expires = bootstrap_token::timestamp(SystemTime::now() + options.lifetime().0)?;
+    let stored = api.create(SECRETS_PATH, &token.to_secret(&expires, options.for_node.as_deref()))?;
     let stored = stored
         .ok_or_else(|| Fault::new(Reason::ApiError, "the new token's ID is taken").with_hint("Try again."))?;
     let certificate_key =

@@ -5,15 +5,17 @@ use std::net::IpAddr;
 use std::thread;
 
 use join_core::distro::{Family, KUBEADM, k0s};
+use join_core::drain::{BUDGETS_PATH, Budget};
 use join_core::health::Check;
-use join_core::kubeadm::component::{Component, Listener, Manifest};
+use join_core::kubeadm::bootstrap_token::{BootstrapToken, SECRETS_PATH, SELECTOR};
+use join_core::kubeadm::component::{Component, Listener};
 use join_core::kubeadm::inheritance::Inheritance;
 use join_core::kubeadm::local_proxy::{POD_SELECTOR, Proxy, StaticPod};
 use join_core::kubeadm::shared_config::{SharedConfig, is_restart_pending};
-use join_core::kubeadm::{layout, network};
-use join_core::membership::{ControlPlaneInfo, EtcdLayout, ListedNode};
+use join_core::kubeadm::{layout, network, record};
+use join_core::membership::{ControlPlaneInfo, ListedNode};
 use join_core::selection::{CandidateReport, PATIENCE};
-use join_core::{Address, Endpoint, Fault, yaml};
+use join_core::{Address, Endpoint, yaml};
 use join_host::api::Api;
 use join_host::kubeconfig::KubeconfigFile;
 use join_host::{Client, etcd, files, race, system};
@@ -42,17 +44,17 @@ impl Survey<'_> {
             let agreed = scope.spawn(|| self.agreed_endpoint(own));
             let local_proxy = scope.spawn(|| self.local_proxy_pod(own));
             let nodes = scope.spawn(|| self.as_admin(own)?.list("/api/v1/nodes", &[], ListedNode::of).ok());
-            let members =
-                scope.spawn(|| self.node.etcd()?.map(|etcd| etcd.members(self.deadline)).transpose());
+            let tokens = scope.spawn(|| {
+                self.as_kubeadm_admin(own)?.list(SECRETS_PATH, &[SELECTOR], BootstrapToken::holder).ok()
+            });
+            let etcd = scope.spawn(|| self.etcd());
+            let budgets = scope.spawn(|| {
+                self.as_admin(own).filter(|_| self.is_thorough)?.list(BUDGETS_PATH, &[], Budget::of).ok()
+            });
+            let record =
+                scope.spawn(|| self.as_admin(own).filter(|_| self.is_thorough)?.get(record::PATH).ok()?);
             let candidates = race::each(self.servers, |server| self.report(client, server));
-            let (etcd, etcd_members, etcd_not_checked) = match race::joined(members) {
-                Ok(None) if self.node.uses_sqlite() => {
-                    (EtcdLayout::Sqlite, None, Some("the cluster uses SQLite".to_owned()))
-                }
-                Ok(None) => (EtcdLayout::External, None, Some("etcd is external".to_owned())),
-                Ok(members) => (EtcdLayout::Stacked, members, None),
-                Err::<_, Fault>(fault) => (EtcdLayout::Stacked, None, Some(fault.note.msg)),
-            };
+            let etcd = race::joined(etcd);
             ControlPlaneInfo {
                 api_server: Some(race::joined(api_server)),
                 kubernetes_version: race::joined(version)
@@ -63,9 +65,18 @@ impl Survey<'_> {
                 local_proxy_pod: race::joined(local_proxy),
                 agreed_endpoint: race::joined(agreed),
                 candidates,
-                etcd: Some(etcd),
-                etcd_members,
-                etcd_not_checked,
+                join_tokens: race::joined(tokens).into_iter().flatten().flatten().collect(),
+                etcd: etcd.etcd,
+                etcd_members: etcd.etcd_members,
+                etcd_not_checked: etcd.etcd_not_checked,
+                etcd_health: etcd.etcd_health,
+                returned_members: etcd.returned_members,
+                blocking_budgets: race::joined(budgets)
+                    .into_iter()
+                    .flatten()
+                    .filter(Budget::blocks_now)
+                    .collect(),
+                removed: race::joined(record).as_ref().map(record::removed).unwrap_or_default(),
                 etcd_uncertified_sources: etcd::uncertified_sources(&self.node.data_dir, self.servers)
                     .unwrap_or_default(),
                 ..race::joined(configured).unwrap_or_default()
@@ -83,12 +94,6 @@ impl Survey<'_> {
             address.specific().is_none_or(system::is_local).then(|| (component.bind_variable(), address.0))
         };
         Component::ALL.into_iter().filter_map(of).collect()
-    }
-
-    pub(super) fn etcd_name(&self) -> Option<String> {
-        let manifest =
-            files::parse(&self.node.path(layout::ETCD_MANIFEST), |source| Manifest::parse(source, "etcd"));
-        Some(manifest.ok()?.flag("name")?.value.to_owned())
     }
 
     /// The part of the answer that comes from the cluster's own configuration.

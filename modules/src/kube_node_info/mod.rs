@@ -1,21 +1,24 @@
 mod addresses;
 mod control_plane;
+mod etcd;
 
 use std::path::Path;
 use std::thread;
 
 use ansible_module::{Doc, Module, NoFragment, Task};
-use join_core::distro::{Distribution, KUBEADM, Role};
+use join_core::distro::{Distribution, Family, KUBEADM, Role};
 use join_core::endpoint::distinct;
 use join_core::health::{self, Check};
 use join_core::kubeadm::layout;
 use join_core::membership::{self, NodeInfo, NodeStatus, Operation, State};
+use join_core::pki::expiry::Expiry;
 use join_core::pki::{CaBundle, CaHash};
 use join_core::selection::{MAX_CANDIDATES, Trials};
 use join_core::{Address, Endpoint, Fault, FilePath, Result, Timeout};
 use join_host::installation::Installation;
+use join_host::kubeconfig::KubeconfigFile;
 use join_host::node::NodeFiles;
-use join_host::{Client, Deadline, files, race, system};
+use join_host::{Client, Deadline, certificates, files, pending, race, system};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -48,6 +51,9 @@ pub struct Options {
     /// As `overrides` of `kubeadm_config`. A host that may yet create a cluster tells what they ask of its control planes.
     #[serde(default)]
     kubeadm_overrides: Map<String, Value>,
+    /// Whether a control plane also looks for what only a check or a removal needs to know.
+    #[serde(default)]
+    thorough: bool,
     /// The limit for the whole call, in seconds.
     #[serde(default = "Timeout::of::<10>")]
     timeout: Timeout,
@@ -97,6 +103,7 @@ impl Module for KubeNodeInfo {
             kubeconfig: &kubeconfig,
             servers: &servers,
             hashes: &options.ca_cert_hash,
+            is_thorough: options.thorough,
             deadline,
         };
         let mut info = NodeFiles::read(&node, &kubeconfig).map_or_else(unknown, |files| survey.run(&files));
@@ -110,6 +117,8 @@ impl Module for KubeNodeInfo {
             service: node.service.name.clone(),
             kubelet_configured,
             wishes,
+            clock: Some(system::now()),
+            pending: pending::read(&node.data_dir).unwrap_or_default(),
             ..info
         })
     }
@@ -120,6 +129,7 @@ struct Survey<'a> {
     kubeconfig: &'a Path,
     servers: &'a [Endpoint],
     hashes: &'a [CaHash],
+    is_thorough: bool,
     deadline: Deadline,
 }
 
@@ -160,12 +170,23 @@ impl Survey<'_> {
                 .is_control_plane
                 .then(|| self.node.admin_kubeconfig().display().to_string()),
             etcd_name: self.etcd_name(),
+            etcd_database: self.etcd_database(),
+            certificates: self.certificates(files),
             bind_addresses: self.bind_addresses(),
             unfinished: files.unfinished,
             restart_pending: files.restart_pending,
             kubeconfigs: files.kubeconfigs.iter().map(|path| path.display().to_string()).collect(),
             ..common
         }
+    }
+
+    fn certificates(&self, files: &NodeFiles) -> Vec<Expiry> {
+        let is_kubeadm = self.node.profile.family == Family::Kubeadm;
+        let mut all = if is_kubeadm { certificates::of_kubeadm(&self.node.data_dir) } else { Vec::new() };
+        // A copy of admin.conf on a worker is the operator's own business.
+        all.retain(|certificate| files.is_control_plane || certificate.is_ca());
+        all.extend(files.kubelet.as_ref().and_then(certificates::of_kubelet));
+        all
     }
 
     /// A blank host has no CA, so it sends nothing and trusts nothing. It only notes that something is there.
@@ -195,8 +216,13 @@ impl Survey<'_> {
             .into_iter()
             .take(MAX_CANDIDATES)
             .collect();
+        // With an expired certificate, the kubelet would be told nothing of an API server that works.
+        let has_expired = info.kubelet_certificate().is_some_and(Expiry::has_expired);
+        let admin =
+            has_expired.then(|| KubeconfigFile::read(&self.node.admin_kubeconfig()).ok()?.client().ok());
+        let viewer = admin.flatten().unwrap_or(client.clone());
         thread::scope(|scope| {
-            let view = own_api_server.as_ref().map(|own| scope.spawn(|| self.control_plane(&client, own)));
+            let view = own_api_server.as_ref().map(|own| scope.spawn(|| self.control_plane(&viewer, own)));
             let with_view =
                 |info| NodeInfo { control_plane: view.map(race::joined).unwrap_or_default(), ..info };
             let asker = client.clone();

@@ -33,7 +33,7 @@ const KINDS_PATIENCE: Duration = Duration::from_secs(10);
 const MANIFEST: &str = "kubejoin_network_manifest";
 
 pub fn grant(run: &mut Run<'_>) -> anyhow::Result<()> {
-    let options = json!({"distribution": run.cluster.distribution, "role": run.node.role, "ttl": "30m"});
+    let options = json!({"distribution": run.cluster.distribution, "role": run.node.role, "ttl": "30m", "for_node": run.node_name()});
     // Read first, so that a failure leaves no token behind.
     let inherited = run.cluster.inheritance.as_ref().filter(|_| run.is_control_plane());
     let files = inherited.map(kubespray::read_files).transpose()?.unwrap_or_default();
@@ -43,7 +43,10 @@ pub fn grant(run: &mut Run<'_>) -> anyhow::Result<()> {
 }
 
 pub fn revoke(run: &mut Run<'_>) -> anyhow::Result<()> {
-    let Some(id) = &run.host.secrets.token_id else { return Ok(()) };
+    run.host.secrets.token_id.clone().map_or(Ok(()), |id| revoke_token(run, &id))
+}
+
+pub fn revoke_token(run: &mut Run<'_>, id: &str) -> anyhow::Result<()> {
     run.call::<JoinCredentials>(
         json!({"distribution": run.cluster.distribution, "state": "absent", "token": id}),
     )
@@ -78,7 +81,7 @@ pub fn guard_etcd(run: &mut Run<'_>) -> anyhow::Result<()> {
         troubled.is_empty().then_some(()).ok_or_else(|| {
             Fault::new(
                 Reason::EtcdUnhealthy,
-                format!("etcd is not grown while these members are not healthy: {troubled}"),
+                format!("no control plane is touched while these etcd members are not healthy: {troubled}"),
             )
             .with_hint("Run check.yml, which says what to do about each.")
         })
@@ -180,7 +183,7 @@ fn flannel_conflict(admin: &Path) -> Option<String> {
     )
 }
 
-pub fn fetch_kubeconfig(run: &mut Run<'_>, only_if_stale: bool) -> anyhow::Result<()> {
+pub fn fetch_kubeconfig(run: &mut Run<'_>, only_if_stale: bool, renewed: bool) -> anyhow::Result<()> {
     let leader = run.leader()?;
     let path = match leader.profile.family {
         // The one in the data folder refers to its certificates by path.
@@ -193,6 +196,7 @@ pub fn fetch_kubeconfig(run: &mut Run<'_>, only_if_stale: bool) -> anyhow::Resul
     let options = json!({"path": path, "servers": servers, "mode": "always", "timeout": run.probe_timeout()});
     let server = Task::rehearsal().call::<KubeconfigServer>(options)?.server;
     run.host.output.file = Some(KubeconfigFile::read(&path)?.config.with_server(&server.parse()?)?);
-    run.host.output.stale_without = only_if_stale.then_some(server);
+    run.host.output.stale_without =
+        if renewed { run.host.output.file.clone() } else { Some(server) }.filter(|_| only_if_stale);
     Ok(())
 }

@@ -20,14 +20,14 @@ use crate::kubeconfig_server::KubeconfigServer;
 use crate::support::data_dir;
 use crate::wait_apiserver::WaitApiserver;
 
-const STATE_DIR: &str = "/etc/kubernetes/kubejoin";
-const INIT_CONFIG: &str = "/etc/kubernetes/kubejoin/init.yaml";
+pub const STATE_DIR: &str = "/etc/kubernetes/kubejoin";
+pub const INIT_CONFIG: &str = "/etc/kubernetes/kubejoin/init.yaml";
 /// In memory, so that no secret outlives a power cut.
 const SECRETS_DIR: &str = "/run/kubejoin-join";
 const JOIN_CONFIG: &str = "/run/kubejoin-join/join.yaml";
 const ETCD_PEER_CONFIG: &str = "/run/kubejoin-join/join.etcd-peer.yaml";
 
-const HOST_PHASES: &str = "certs,kubeconfig,etcd,control-plane,kubelet-start";
+pub const HOST_PHASES: &str = "certs,kubeconfig,etcd,control-plane,kubelet-start";
 const CLUSTER_PHASES: &str = "upload-config,mark-control-plane,bootstrap-token,kubelet-finalize,addon";
 const UNUSED_PHASES: &str = "wait-control-plane,upload-certs,show-join-command";
 
@@ -123,15 +123,20 @@ pub fn reset(run: &mut Run<'_>, skips: &[String]) -> anyhow::Result<()> {
         let own: Vec<_> = needed.into_iter().map(|file| file.path).chain([path(layout::MANIFESTS)]).collect();
         run.host.act("set the operator's files aside", || kept::save(data_dir(None), &own))?;
     }
+    run_reset(run, skips)?;
+    run.host.remove([path(layout::PENDING), path(layout::STOPPED)])?;
+    run.host.did("reset");
+    Ok(())
+}
+
+pub fn run_reset(run: &mut Run<'_>, skips: &[String]) -> anyhow::Result<()> {
     let (skips, socket) = (format!("--skip-phases={}", skips.join(",")), cri_socket(run));
     let mut words = vec!["kubeadm", "reset", "--force", &skips];
     words.extend(socket.as_str().into_iter().flat_map(|socket| ["--cri-socket", socket.trim()]));
     run.host.command(&words)?;
     run.host.remove(
         run.host.settings.kubeadm_patches_dir.as_ref().map(|folder| folder.join(bind::ADVERTISE_PATCH)),
-    )?;
-    run.host.did("reset");
-    Ok(())
+    )
 }
 
 /// A host that fails kubeadm's checks is still blank, and needs no consent to try again.
@@ -163,13 +168,17 @@ pub fn begin(run: &mut Run<'_>) -> anyhow::Result<()> {
     if path(layout::CA_KEY).exists() {
         run.host.act("set the operator's CA aside", || kept::save(data_dir(None), &[path(layout::PKI)]))?;
     }
-    // `kubeadm init phase preflight` would insist on the images of add-ons that are skipped.
-    init_without(run, &[HOST_PHASES, CLUSTER_PHASES])?;
+    preflight_init(run)?;
     run.host.mark(&mark, "init\n")
 }
 
+/// `kubeadm init phase preflight` would insist on the images of add-ons that are skipped.
+pub fn preflight_init(run: &mut Run<'_>) -> anyhow::Result<()> {
+    init_without(run, &[HOST_PHASES, CLUSTER_PHASES])
+}
+
 pub fn start(run: &mut Run<'_>) -> anyhow::Result<()> {
-    if run.node.action.founds() {
+    if runs_init(run) {
         return init_without(run, &["preflight", CLUSTER_PHASES]);
     }
     if run.is_control_plane() {
@@ -268,7 +277,7 @@ fn mend_manifests(run: &mut Run<'_>) -> anyhow::Result<()> {
     run.call::<KubeBindAddress>(merged([Value::from_iter(addresses), options])).map(drop)
 }
 
-fn init_without(run: &mut Run<'_>, phases: &[&str]) -> anyhow::Result<()> {
+pub fn init_without(run: &mut Run<'_>, phases: &[&str]) -> anyhow::Result<()> {
     let unwanted =
         run.host.settings.kubeadm_init_phases_skip.iter().flat_map(|phases| phases.split([',', ' ']));
     let skipped =
@@ -290,7 +299,7 @@ fn configure(run: &mut Run<'_>, file: Value) -> anyhow::Result<kubeadm_config::O
     run.call::<KubeadmConfig>(merged([configuration(run), file]))
 }
 
-fn configuration(run: &Run<'_>) -> Value {
+pub fn configuration(run: &Run<'_>) -> Value {
     let passed_on = run.host.options(&[
         ("node_name", "kube_override_hostname"),
         ("patches_dir", "kubeadm_patches_dir"),
@@ -306,7 +315,7 @@ fn configuration(run: &Run<'_>) -> Value {
         ("node_prefix_ipv6", "kube_network_node_prefix_ipv6"),
         ("cert_sans", "supplementary_addresses_in_ssl_keys"),
     ]);
-    let founds = run.node.action.founds();
+    let founds = runs_init(run);
     let bound =
         BIND_ADDRESSES[1..].iter().filter(|_| run.is_control_plane()).map(|(name, _)| run.variable(name));
     let inheritance = run.cluster.inheritance.as_ref().filter(|_| !founds);
@@ -357,8 +366,13 @@ fn version(run: &Run<'_>) -> Option<Value> {
     run.host.settings.kubejoin_prepare.then_some(version)
 }
 
-fn cri_socket(run: &Run<'_>) -> Value {
+pub fn cri_socket(run: &Run<'_>) -> Value {
     given(run.variable("cri_socket")).unwrap_or(json!(run.host.memory.cri_socket))
+}
+
+/// A blank host that gets a backup is set up as for a new cluster, around the restored data.
+fn runs_init(run: &Run<'_>) -> bool {
+    run.node.action.founds() || run.node.action == Action::Restore
 }
 
 fn is_kubesprays(run: &Run<'_>) -> bool {

@@ -1,4 +1,5 @@
 mod address;
+mod backup;
 mod cluster;
 mod embedded;
 mod install;
@@ -7,12 +8,16 @@ mod kubespray;
 mod node;
 mod probe;
 mod proxy;
+mod recover;
+mod remove;
+mod renew;
 mod run;
 
 use ansible_module::{Arguments, Doc, Failure, Module, NoFragment, Task};
+use join_core::plan::Action;
 use join_core::plan::step::Op;
 use join_core::{Fault, FilePath, logs};
-use join_host::programs;
+use join_host::{pending, programs};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -75,6 +80,12 @@ pub struct Output {
     /// The files from the controller that the step needs. It is called again once they are in `uploads`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     wants: Vec<String>,
+    /// Where the step needs `kubejoin_snapshot`. It is called again once that is there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wants_snapshot_at: Option<String>,
+    /// The `path`, `size` and `sha256` of a large file to save on the controller, and its `name` there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offers: Option<Value>,
     /// Results for `kube_cluster_report`, by its options' names.
     #[serde(skip_serializing_if = "Map::is_empty")]
     report: Mapping,
@@ -130,7 +141,13 @@ impl Module for KubeStep {
                 inventory: options.inventory.into(),
                 addresses: options.host.into(),
             };
+            run.node.kubernetes_version =
+                run.host.memory.kubernetes_version.clone().or(run.node.kubernetes_version);
+            run.cluster.inheritance = run.host.memory.inheritance.clone().or(run.cluster.inheritance);
             let outcome = carry_out(&op, &mut run);
+            if outcome.is_err() && run.node.action == Action::Restore && !run.host.task.is_check_mode() {
+                recover::discard()?;
+            }
             let unit = (outcome.is_err() && concerns_services(&op)).then(|| run.unit());
             host = run.host;
             (outcome, unit)
@@ -151,6 +168,7 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
     if run.is_needless(op) {
         return Ok(());
     }
+    let _turn = must_be_alone(op).then(|| pending::lock(run.wait_timeout().into())).transpose()?;
     let is_kubeadm = run.is_kubeadm();
     match op {
         Op::Check if is_kubeadm => kubeadm::check(run),
@@ -180,6 +198,7 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
         Op::Confirm => node::confirm(run),
         Op::Forget => kubeadm::forget(run),
         Op::Revoke => cluster::revoke(run),
+        Op::RevokeLeftover { id } => cluster::revoke_token(run, id),
         Op::Repoint { mode, to } => node::repoint(run, *mode, to),
         Op::Proxy { proxy, servers, only_adds } => proxy::install(run, proxy, servers, *only_adds),
         Op::RemoveProxy { makes_room } => proxy::remove(run, *makes_room),
@@ -194,8 +213,55 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
             cluster::restart_kube_proxy(run, server.as_ref(), *mode, *batch_size, *batches)
         }
         Op::ApplyNetwork => cluster::apply_network(run),
-        Op::SaveKubeconfig { only_if_stale } => cluster::fetch_kubeconfig(run, *only_if_stale),
+        Op::SaveKubeconfig { only_if_stale, renewed } => {
+            cluster::fetch_kubeconfig(run, *only_if_stale, *renewed)
+        }
+        Op::CheckDrain { node, is_dead } => remove::check_drain(run, node, *is_dead),
+        Op::Drain { node, is_dead } => remove::drain(run, node, *is_dead),
+        Op::HandOver { id } => remove::hand_over(run, id),
+        Op::StopApiServer => remove::stop_api_server(run),
+        Op::Wipe { has_etcd, keeps_data } => remove::wipe(run, *has_etcd, *keeps_data),
+        Op::DeleteNode { node, names, addresses } => {
+            remove::delete_node(run, node.as_deref(), names, addresses)
+        }
+        Op::Renew { certificates } => renew::control_plane(run, certificates),
+        Op::GrantRenewal { node } => renew::grant(run, node),
+        Op::RenewKubelet { node } => renew::kubelet(run, node),
+        Op::Backup => backup::create(run),
+        Op::DiscardBackup => backup::discard(),
+        Op::Unpack { ca_cert_hash, rebuilds, known } => {
+            recover::unpack(run, ca_cert_hash, *rebuilds, known.as_deref())
+        }
+        Op::PrepareRestore { rebuilds, from_snapshot, highest } => {
+            recover::prepare(run, *rebuilds, *from_snapshot, *highest)
+        }
+        Op::Stop => recover::stop(run),
+        Op::Restore { snapshot, rebuilds, highest, is_anew } => {
+            recover::restore(run, snapshot, *rebuilds, *highest, *is_anew)
+        }
+        Op::FinishRebuild { snapshot } => recover::finish_rebuild(run, snapshot),
+        Op::ForgetControlPlanes { keeps } => recover::forget_control_planes(run, keeps),
+        Op::MarkRestart => recover::mark_restart(run),
+        Op::RestartKubelet => recover::restart_kubelet(run),
+        Op::Unmark { work } => run.host.end(*work),
     }
+}
+
+fn must_be_alone(op: &Op) -> bool {
+    matches!(
+        op,
+        Op::Start
+            | Op::StopApiServer
+            | Op::Wipe { .. }
+            | Op::Renew { .. }
+            | Op::RenewKubelet { .. }
+            | Op::Backup
+            | Op::Unpack { .. }
+            | Op::PrepareRestore { .. }
+            | Op::Stop
+            | Op::Restore { .. }
+            | Op::FinishRebuild { .. }
+    )
 }
 
 fn concerns_services(op: &Op) -> bool {
@@ -206,6 +272,7 @@ fn concerns_services(op: &Op) -> bool {
             | Op::Proxy { .. }
             | Op::Listen { .. }
             | Op::Confirm
+            | Op::RenewKubelet { .. }
             | Op::AwaitControlPlane { .. }
             | Op::AwaitReady { .. }
     )

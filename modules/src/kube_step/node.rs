@@ -20,8 +20,7 @@ use crate::kubeconfig_server::KubeconfigServer;
 use crate::support::data_dir;
 use crate::wait_node::WaitNode;
 
-pub const RESTART_NOTICE: &str =
-    "kubelet.conf has changed. The next run of kubejoin restarts the kubelet and removes this file.\n";
+pub const RESTART_NOTICE: &str = "The next run of kubejoin restarts the kubelet and removes this file.\n";
 
 pub fn confirm(run: &mut Run<'_>) -> anyhow::Result<()> {
     await_node(run, json!({"state": "registered"}))?;
@@ -42,7 +41,7 @@ pub fn await_ready(run: &mut Run<'_>, allow_missing_network: bool) -> anyhow::Re
     )
 }
 
-fn await_node(run: &mut Run<'_>, goal: Value) -> anyhow::Result<()> {
+pub fn await_node(run: &mut Run<'_>, goal: Value) -> anyhow::Result<()> {
     if run.host.memory.lacks_kubelet {
         return Ok(());
     }

@@ -1,19 +1,26 @@
 //! What a step works with.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use ansible_module::{Diff, Module, Task};
 use join_core::distro::{Distribution, Role};
+use join_core::kubeadm::inheritance::Inheritance;
+use join_core::kubeadm::record;
+use join_core::pending::Work;
+use join_core::plan::Action;
 use join_core::plan::step::{ClusterBrief, Destination, NodeBrief, Op};
 use join_core::{FilePath, Timeout};
+use join_host::api::Api;
 use join_host::installation::Installation;
-use join_host::{files, programs};
+use join_host::{files, pending, poll, programs};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Output;
+use crate::support::data_dir;
 
 /// The variables that steps read themselves. The others are handed to modules as they are.
 #[derive(Deserialize, JsonSchema)]
@@ -61,6 +68,11 @@ pub struct Memory {
     pub restarted: bool,
     /// Whether a step has changed this member, which is then waited for.
     pub mended: bool,
+    /// Those of the Node whose kubelet is to get a certificate.
+    pub node_addresses: Vec<IpAddr>,
+    /// What a backup says of its cluster, in place of what no leader can.
+    pub kubernetes_version: Option<String>,
+    pub inheritance: Option<Inheritance>,
 }
 
 /// From `join_credentials`. They last for one stage, in the controller's memory.
@@ -143,6 +155,14 @@ impl Host<'_> {
             .try_for_each(|path| self.command(&["rm", "-rf", &path.to_string_lossy()]))
     }
 
+    pub fn begin(&mut self, work: Work, text: &str) -> anyhow::Result<()> {
+        self.mark(&pending::path(data_dir(None), work), &format!("{text}\n"))
+    }
+
+    pub fn end(&mut self, work: Work) -> anyhow::Result<()> {
+        self.remove([pending::path(data_dir(None), work)])
+    }
+
     /// A participle as the summary says it: `joined`, or in check mode `would be joined`.
     pub fn passive(&self, participle: &str) -> String {
         format!("{}{participle}", if self.task.is_check_mode() { "would be " } else { "" })
@@ -209,6 +229,38 @@ impl Run<'_> {
         Installation::find(Some(self.cluster.distribution), None, None)
     }
 
+    /// The API, on a control plane. It may be restarting.
+    pub fn admin(&self) -> join_core::Result<Api> {
+        let (kubeconfig, deadline) = (self.leader()?.admin_kubeconfig(), self.wait_timeout().into());
+        poll::until(deadline, || Api::connect(&kubeconfig, &[], deadline))
+    }
+
+    /// The diff shows no content, which may be secret.
+    pub fn edit(&mut self, api: &Api, object: &str, edit: impl Fn(&mut Value)) -> anyhow::Result<()> {
+        let Some(old) = api.get(object)? else { return Ok(()) };
+        let mut new = old.clone();
+        edit(&mut new);
+        if new == old {
+            Ok(())
+        } else {
+            self.host.act(&format!("update {object}"), || api.edit(object, edit).map(drop))
+        }
+    }
+
+    pub fn edit_record(&mut self, api: &Api, edit: impl Fn(&mut Value)) -> anyhow::Result<()> {
+        if api.get(record::PATH)?.is_none() {
+            self.host.act(&format!("create {}", record::PATH), || {
+                api.create(record::COLLECTION, &record::empty()).map(drop)
+            })?;
+        }
+        self.edit(api, record::PATH, edit)
+    }
+
+    pub fn purge(&mut self, api: &Api, object: &str) -> anyhow::Result<()> {
+        let Some(found) = api.get(object)? else { return Ok(()) };
+        self.host.act(&format!("delete {object}"), || api.purge(object, &found["metadata"]["uid"]))
+    }
+
     /// The unit that runs the kubelet.
     pub fn unit(&self) -> String {
         let found = || self.installation().ok()?.service.name;
@@ -218,9 +270,15 @@ impl Run<'_> {
     /// Whether a step can be tried in check mode, where the steps before it have changed nothing.
     pub fn can_preview(&self, op: &Op) -> bool {
         match op {
+            Op::Prepare if self.node.action == Action::Restore => false,
             Op::Check | Op::CheckPorts { .. } | Op::ProbeJoin | Op::ProbeName | Op::Install | Op::Prepare => {
                 true
             }
+            Op::RevokeLeftover { .. }
+            | Op::CheckDrain { .. }
+            | Op::Drain { .. }
+            | Op::DeleteNode { .. }
+            | Op::Backup => true,
             Op::Begin => self.node.action.founds(),
             Op::RemoveMember { .. } | Op::RecordNames { .. } | Op::Reissue { .. } | Op::Listen { .. } => true,
             Op::Rebind | Op::Proxy { .. } | Op::RemoveProxy { .. } => !self.node.action.is_new(),
@@ -240,12 +298,15 @@ impl Run<'_> {
     /// A member that was left as it was may be unwell for reasons of its own, which must hold no other host back.
     pub fn is_needless(&self, op: &Op) -> bool {
         let is_wait = matches!(op, Op::AwaitControlPlane { .. } | Op::AwaitReady { .. });
-        is_wait && !self.node.action.is_new() && !self.host.memory.mended
+        is_wait && self.node.action == Action::Keep && !self.host.memory.mended
     }
 
     pub fn pretend(&mut self, op: &Op) -> anyhow::Result<()> {
         match op {
-            Op::Reset { .. } => self.host.did("reset"),
+            Op::Reset { .. } | Op::Wipe { .. } => self.host.did("reset"),
+            Op::Renew { .. } => self.host.did("given new certificates"),
+            Op::RenewKubelet { .. } => self.host.did("given a new kubelet certificate"),
+            Op::Restore { .. } => self.host.did("restored"),
             Op::Confirm => self.conclude(),
             Op::Repoint { .. } if !self.node.action.is_new() => self.host.did("mended"),
             Op::RestartKubeProxy { .. } => self.host.tell("the endpoint and kube-proxy's server", "recorded"),

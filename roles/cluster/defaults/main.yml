@@ -31,3 +31,13 @@ kubejoin_wait_timeout: 240
 kubejoin_ca_cert_hash: []
 kubejoin_rejoin: []
 kubejoin_remove_etcd_members: []
+
+kubejoin_renew_days: 0
+kubejoin_remove: []
+kubejoin_destroy: false
+kubejoin_drain_timeout: 300
+kubejoin_drain_force: false
+kubejoin_backup_dir: "{{ inventory_dir | default('.', true) }}/artifacts/backups"
+kubejoin_recover_from: ""
+kubejoin_snapshot: ""
+kubejoin_roll_back: false

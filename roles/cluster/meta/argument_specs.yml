@@ -10,9 +10,9 @@ argument_specs:
       - The variables of the role C(kubejoin.cluster.prepare) apply too.
     options:
       kubejoin_mode:
-        description: V(cluster) does everything, V(scale) only adds hosts, and V(repair) only mends members.
+        description: V(cluster) founds, joins and repairs, V(scale) only joins, and V(repair) only repairs. The others do as their playbooks do.
         type: str
-        choices: [cluster, scale, repair]
+        choices: [cluster, scale, repair, remove, backup, recover]
         default: cluster
       kubejoin_distribution:
         description:
@@ -169,3 +169,41 @@ argument_specs:
         type: list
         elements: str
         default: []
+      kubejoin_renew_days:
+        description: V(cluster) and V(repair) renew certificates that have fewer days left. Expired ones are always renewed.
+        type: int
+        default: 0
+      kubejoin_remove:
+        description:
+          - For V(remove), the hosts to take out, or Nodes that the inventory no longer has.
+          - For V(recover), the control planes that are gone for good.
+        type: list
+        elements: str
+        default: []
+      kubejoin_destroy:
+        description: Whether V(remove) may take the last control plane, which deletes the cluster's data.
+        type: bool
+        default: false
+      kubejoin_drain_timeout:
+        description: The seconds for one node's evictions. Past them the node is uncordoned, and the run names the pod and its budget.
+        type: float
+        default: 300
+      kubejoin_drain_force:
+        description: Whether a drain deletes the pods that cannot be evicted, and those with no controller.
+        type: bool
+        default: false
+      kubejoin_backup_dir:
+        description: The folder on the controller to which each backup adds a file. By default C(artifacts/backups) beside the inventory.
+        type: str
+      kubejoin_recover_from:
+        description: The control plane that V(recover) starts from, with its own etcd data unless there is O(kubejoin_snapshot).
+        type: str
+        default: ""
+      kubejoin_snapshot:
+        description: A backup or a plain etcd snapshot on the controller, for V(recover) to restore.
+        type: str
+        default: ""
+      kubejoin_roll_back:
+        description: Whether it may be restored on a cluster that has a quorum, which loses all that was written since.
+        type: bool
+        default: false

@@ -51,6 +51,7 @@
     servers: "{{ __kubejoin_inventory.candidates }}"
     ca_cert_hash: "{{ kubejoin_ca_cert_hash }}"
     timeout: "{{ kubejoin_probe_timeout }}"
+    thorough: "{{ __kubejoin_is_thorough }}"
   loop: "{{ __kubejoin_inventory.outside_limit }}"
   delegate_to: "{{ item }}"
   run_once: true

@@ -10,40 +10,14 @@
   register: __kubejoin_inventory
   run_once: true
 
-# One include in place of two, since a skipped one would print a line for every host.
-- name: Survey the hosts
-  ansible.builtin.include_tasks: >-
-    {{ 'addresses.yml' if __kubejoin_inventory.lacking_facts or __kubejoin_inventory.outside_limit or __kubejoin_ungrouped
-       else 'survey.yml' }}
-
-- name: Plan for the whole inventory
-  kubejoin.cluster.kube_cluster_plan:
-    distribution: "{{ kubejoin_distribution }}"
-    control_plane_group: "{{ kubejoin_control_plane_group }}"
-    worker_group: "{{ kubejoin_worker_group }}"
-    default_version: "{{ __kubejoin_default_version if __kubejoin_installs else omit }}"
-    ca_cert_hash: "{{ kubejoin_ca_cert_hash }}"
-    rejoin: "{{ kubejoin_rejoin }}"
-    remove_etcd_members: "{{ kubejoin_remove_etcd_members }}"
-    batch_size: "{{ kubejoin_batch_size }}"
-    warn: "{{ not __kubejoin_only_checks }}"
-    settings:
-      supplementary_addresses_in_ssl_keys: "{{ supplementary_addresses_in_ssl_keys }}"
-      loadbalancer_apiserver_type: "{{ loadbalancer_apiserver_type | default('') }}"
-      loadbalancer_apiserver_port: "{{ loadbalancer_apiserver_port | default('') }}"
-    intent:
-      mode: "{{ kubejoin_mode }}"
-      network_manifest: "{{ kubejoin_network_manifest is truthy }}"
-      kubeconfig: "{{ kubejoin_kubeconfig is truthy }}"
-      only_checks: "{{ __kubejoin_only_checks }}"
-  register: kubejoin_plan
-  run_once: true
+- name: Survey and plan
+  ansible.builtin.import_tasks: plan.yml
 
 - name: Carry the plan out
   block:
     # With a `when` here, Ansible would order the stages by which host answered first.
     - name: List the stages
-      ansible.builtin.include_tasks: stage.yml
+      ansible.builtin.include_tasks: "{{ __kubejoin_stage.tasks }}"
       loop: "{{ query('kubejoin.cluster.journal') }}"
       loop_control:
         loop_var: __kubejoin_stage

@@ -6,6 +6,7 @@
     servers: "{{ __kubejoin_inventory.candidates }}"
     ca_cert_hash: "{{ kubejoin_ca_cert_hash }}"
     timeout: "{{ kubejoin_probe_timeout }}"
+    thorough: "{{ __kubejoin_is_thorough }}"
     kubeadm_overrides: "{{ kubejoin_kubeadm_overrides if __kubejoin_is_control_plane else omit }}"
     wishes:
       node_name: "{{ kube_override_hostname | default('') }}"

@@ -21,6 +21,8 @@ const READ: &str = "\
     kubejoin_kubespray_accept kubejoin_kubespray_dir kubejoin_kubespray_playbook kubejoin_mode kubejoin_network_manifest \
     kubejoin_prefer kubejoin_prepare kubejoin_probe_timeout kubejoin_rejoin kubejoin_release_url \
     kubejoin_remove_etcd_members kubejoin_swap kubejoin_wait_timeout kubejoin_worker_group loadbalancer_apiserver \
+    kubejoin_backup_dir kubejoin_destroy kubejoin_drain_force kubejoin_drain_timeout kubejoin_recover_from kubejoin_remove \
+    kubejoin_renew_days kubejoin_roll_back kubejoin_snapshot \
     docker_image_repo haproxy_image_repo haproxy_image_tag nginx_image_repo nginx_image_tag \
     loadbalancer_apiserver_port loadbalancer_apiserver_type loadbalancer_apiserver_localhost no_proxy preinstall_selinux_state runc_version supplementary_addresses_in_ssl_keys";
 /// What they register.

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use serde_json::json;
 
-use super::component::{Component, Flag, Manifest};
+use super::component::{Component, Flag, Manifest, with_label};
 use crate::endpoint::BindAddress;
 use crate::values::Version;
 use crate::{Result, yaml};
@@ -99,7 +99,6 @@ pub fn moved(
     address: Option<BindAddress>,
     revision: &str,
 ) -> Result<String> {
-    let pointer = |key: &str| key.replace('/', "~1");
     let mut moved = address.map_or(Ok(source.to_owned()), |address| mend(component, source, address))?;
     if let Some(ip) = address.and_then(BindAddress::specific).filter(|_| component == Component::ApiServer) {
         let manifest = Manifest::parse(&moved, component.name())?;
@@ -107,8 +106,7 @@ pub fn moved(
             moved = yaml::replace(&moved, &flag.place, &format!("{}{ip}", flag.lead))?;
         }
     }
-    yaml::replace(&moved, &format!("/0/metadata/labels/{}", pointer(REVISION_LABEL)), revision)
-        .or_else(|_| yaml::insert(&moved, "/0/metadata/labels", "component", REVISION_LABEL, revision))
+    with_label(&moved, REVISION_LABEL, revision)
 }
 
 /// All that a diff shows of a manifest.

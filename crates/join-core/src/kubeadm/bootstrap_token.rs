@@ -11,6 +11,9 @@ use crate::{Fault, Result, Secret, base64};
 
 pub const SECRETS_PATH: &str = "/api/v1/namespaces/kube-system/secrets";
 pub const NODE_GROUP: &str = "system:bootstrappers:kubeadm:default-node-token";
+pub const SELECTOR: (&str, &str) = ("fieldSelector", "type=bootstrap.kubernetes.io/token");
+
+const HELD_BY: &str = "Created by kubejoin for the Node ";
 const ALPHABET: &[u8; 36] = b"0123456789abcdefghijklmnopqrstuvwxyz";
 const ID_LENGTH: usize = 6;
 const SECRET_LENGTH: usize = 16;
@@ -56,6 +59,12 @@ impl BootstrapToken {
         Some(Self { id: field("token-id")?, secret: field("token-secret")?.into() })
     }
 
+    /// The ID of a token that was made for one Node, and that Node.
+    pub fn holder(object: &Value) -> Option<(String, String)> {
+        let description = base64::decode_text(object["data"]["description"].as_str()?)?;
+        Some((Self::from_secret(object)?.id, description.strip_prefix(HELD_BY)?.to_owned()))
+    }
+
     pub fn secret_name(id: &str) -> String {
         format!("bootstrap-token-{id}")
     }
@@ -69,14 +78,16 @@ impl BootstrapToken {
         format!("{}.{}", self.id, self.secret.expose())
     }
 
-    pub fn to_secret(&self, expires: &str) -> Value {
+    pub fn to_secret(&self, expires: &str, holder: Option<&str>) -> Value {
+        let description =
+            holder.map_or("Created by kubejoin for a join.".to_owned(), |node| format!("{HELD_BY}{node}"));
         json!({
             "apiVersion": "v1",
             "kind": "Secret",
             "type": "bootstrap.kubernetes.io/token",
             "metadata": {"name": Self::secret_name(&self.id)},
             "stringData": {
-                "description": "Created by kubejoin for a join.",
+                "description": description,
                 "token-id": self.id,
                 "token-secret": self.secret.expose(),
                 "expiration": expires,

@@ -99,6 +99,15 @@ impl Manifest {
         }
     }
 
+    /// The program and its arguments.
+    pub fn words(&self) -> Vec<&str> {
+        ["command", "args"]
+            .iter()
+            .flat_map(|list| yaml::items(&self.container[list]))
+            .filter_map(Value::as_str)
+            .collect()
+    }
+
     pub fn flag(&self, name: &str) -> Option<Flag<'_>> {
         let arguments = ["command", "args"].into_iter().flat_map(|list| {
             let items = yaml::items(&self.container[list]).iter().enumerate();
@@ -201,6 +210,12 @@ impl Listener {
             self.port,
         )
     }
+}
+
+/// A manifest of kubeadm's with one more label. Any change has the kubelet replace the pod.
+pub fn with_label(source: &str, key: &str, value: &str) -> Result<String> {
+    yaml::replace(source, &format!("/0/metadata/labels/{}", key.replace('/', "~1")), value)
+        .or_else(|_| yaml::insert(source, "/0/metadata/labels", "component", key, value))
 }
 
 /// A flag from a ClusterConfiguration.

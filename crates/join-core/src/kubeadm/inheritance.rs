@@ -24,7 +24,7 @@ const SETTINGS: [(&str, &str); 5] = [
     ("kube_service_addresses", "/networking/serviceSubnet"),
     ("kube_image_repo", "/imageRepository"),
 ];
-const ENCRYPTION_FLAG: &str = "encryption-provider-config";
+pub(super) const ENCRYPTION_FLAG: &str = "encryption-provider-config";
 /// The ends of the names of flags whose file is read, not written.
 const INPUT_FLAGS: [&str; 3] = ["-file", "config", "certificate-authority"];
 const ETCD_ADDRESS_FLAGS: [&str; 5] = [

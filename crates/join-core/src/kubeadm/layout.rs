@@ -21,6 +21,13 @@ pub const RESTART_MARK: &str = "kubejoin/restart-kubelet";
 /// The roles keep copies of the operator's files here during a reset, under their full paths.
 pub const KEPT: &str = "kubejoin/kept";
 
+/// A file for each [`crate::pending::Work`].
+pub const PENDING: &str = "kubejoin/pending";
+/// The manifests of the static pods that a run has stopped.
+pub const STOPPED: &str = "kubejoin/stopped";
+/// After a recovery, the members that etcd had before, as JSON.
+pub const OLD_MEMBERS: &str = "kubejoin/old-etcd-members.json";
+
 /// What a join downloads, or the operator puts in place for kubeadm to use.
 pub const SHARED_PKI: [&str; 8] = [
     CA_CERTIFICATE,
@@ -37,6 +44,10 @@ pub const API_SERVER_CERTIFICATE: &str = "pki/apiserver.crt";
 /// These are absolute.
 pub const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
 pub const KUBELET_PODS: &str = "/var/lib/kubelet/pods";
+pub const KUBELET_CERTIFICATE: &str = "/var/lib/kubelet/pki/kubelet-client-current.pem";
+/// For what is too large for /etc: a backup on its way, and old etcd data.
+pub const STORE: &str = "/var/lib/kubejoin";
+pub const ETCD_FOLDER: &str = "/var/lib/etcd";
 pub const ETCD_DATA: &str = "/var/lib/etcd/member";
 pub const ETCD_DATABASE: &str = "/var/lib/etcd/member/snap/db";
 pub const ETCD_UNITS: [&str; 3] = [

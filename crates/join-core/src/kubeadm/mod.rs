@@ -1,5 +1,6 @@
 //! What kubeadm puts on a host and in a cluster.
 
+pub mod backup;
 pub mod bind;
 pub mod bindings;
 pub mod bootstrap_token;
@@ -10,5 +11,6 @@ pub mod layout;
 pub mod local_proxy;
 pub mod names;
 pub mod network;
+pub mod record;
 pub mod shared_certificates;
 pub mod shared_config;

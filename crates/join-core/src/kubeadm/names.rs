@@ -82,6 +82,32 @@ pub fn added_to(document: &str, names: &[Name]) -> Result<String> {
     Ok(edits.into_iter().find(is_right).unwrap_or_else(|| format!("{intended:#}\n")))
 }
 
+/// The ClusterConfiguration with these names taken out of its lists of names.
+pub fn removed_from(document: &str, names: &[String]) -> Result<String> {
+    let goes = |name: &str| {
+        name.parse::<Name>().is_ok_and(|name| names.iter().any(|it| it.parse().ok().as_ref() == Some(&name)))
+    };
+    let mut intended = yaml::parse(document)?[0].take();
+    for place in ["/apiServer/certSANs", "/etcd/local/serverCertSANs", "/etcd/local/peerCertSANs"] {
+        if let Some(list) = intended
+            .pointer_mut(place)
+            .filter(|list| yaml::items(list).iter().filter_map(yaml::text).any(goes))
+        {
+            let kept: Vec<_> = yaml::items(list)
+                .iter()
+                .filter(|name| !yaml::text(name).is_some_and(goes))
+                .cloned()
+                .collect();
+            *list = if kept.is_empty() { Value::Null } else { kept.into() };
+        }
+    }
+    let is_item =
+        |line: &&str| line.trim().strip_prefix("- ").is_some_and(|item| goes(item.trim_matches(['"', '\''])));
+    let edited: String = document.split_inclusive('\n').filter(|line| !is_item(line)).collect();
+    let is_right = yaml::parse(&edited).is_ok_and(|found| found[0] == intended);
+    Ok(if is_right { edited } else { format!("{intended:#}\n") })
+}
+
 /// For `kubeadm init phase certs apiserver`. Without the host's name and address, kubeadm would guess them.
 pub fn reissue_configuration(
     mut cluster: Value,

@@ -1,6 +1,7 @@
 //! Certificate authorities, kubeadm's hashes of them, and what a certificate says about itself.
 
 pub mod chain;
+pub mod expiry;
 pub mod signatures;
 
 use std::collections::BTreeSet;

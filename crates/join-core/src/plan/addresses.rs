@@ -30,6 +30,20 @@ pub struct Settings {
     pub loadbalancer_apiserver_port: Option<NonZeroU16>,
     /// What the inventory sets of that which only a new cluster takes, such as `dns_domain`. A playbook fills it.
     pub founding: BTreeMap<String, Value>,
+    /// The hosts or Nodes to remove.
+    pub kubejoin_remove: Vec<String>,
+    /// Whether the last control plane may be among them.
+    pub kubejoin_destroy: bool,
+    /// Certificates with fewer days left are renewed.
+    pub kubejoin_renew_days: u32,
+    /// The control plane that a recovery starts from.
+    pub kubejoin_recover_from: Option<String>,
+    /// The file that it restores.
+    pub kubejoin_snapshot: Option<String>,
+    /// Whether it may do so although etcd has a quorum.
+    pub kubejoin_roll_back: bool,
+    /// The run's inventories, for the commands that hints show.
+    pub inventory_sources: Vec<String>,
 }
 
 #[derive(Default)]
@@ -61,11 +75,15 @@ pub(super) struct Move {
 impl Addresses {
     pub fn assess(request: &Request<'_>, cluster: &Cluster<'_>) -> Self {
         let is_kubeadm = request.profile.family == Family::Kubeadm && request.intent.is_some();
-        let may_change = is_kubeadm && request.mode() != RunMode::Scale && request.covers_all();
-        let is_unchecked =
-            |host: &&Surveyed| host.info.as_ref().is_none_or(|info| info.state == State::Unknown);
+        let may_change = is_kubeadm
+            && matches!(request.mode(), RunMode::Cluster | RunMode::Repair | RunMode::Recover)
+            && request.covers_all();
+        let is_unchecked = |host: &&Surveyed| {
+            !cluster.is_leaving(host) && host.info.as_ref().is_none_or(|info| info.state == State::Unknown)
+        };
         let nodes = cluster.leaders_view().and_then(|view| view.nodes.as_deref()).unwrap_or_default();
-        let strays = ownership::stray_nodes(nodes, request);
+        let mut strays = ownership::stray_nodes(nodes, request);
+        strays.retain(|stray| !cluster.is_leaving_node(stray));
         let absentee = request.hosts.iter().find(is_unchecked).map(|host| host.name.as_str());
         let mut addresses = Self {
             may_change,
@@ -114,7 +132,11 @@ impl Addresses {
             Some(true) if is_in_use || is_new || may_switch => {
                 (self.proxy, self.is_turning_on) = (Some(proxy), !is_in_use)
             }
-            Some(is_wanted) if view.is_some() && (is_wanted || members.is_some()) => {
+            Some(is_wanted)
+                if view.is_some()
+                    && request.mode().joins_or_repairs()
+                    && (is_wanted || members.is_some()) =>
+            {
                 let why = self.absentee.as_ref().filter(|_| self.may_change);
                 let why = why.map_or("a run of cluster.yml with no --limit".to_owned(), |node| {
                     format!("{node} to be in the inventory and answer, or its Node to be deleted")

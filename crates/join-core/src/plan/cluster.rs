@@ -2,13 +2,16 @@
 
 use std::net::IpAddr;
 
+use super::diagnosis::{self, Split};
 use super::etcd_review::EtcdReview;
+use super::leaving::Leaver;
 use super::verdict::Action;
 use super::{Request, Surveyed, founding};
 use crate::distro::{Family, Role};
 use crate::endpoint::distinct;
 use crate::inventory::InventoryHost;
 use crate::membership::{ControlPlaneInfo, NodeInfo, State};
+use crate::pki::expiry::ADMIN;
 use crate::pki::{CaHash, same_cluster};
 use crate::values::{Version, listed};
 use crate::{Endpoint, Host, Note, Reason, Result};
@@ -18,6 +21,10 @@ pub(super) struct Cluster<'a> {
     pub leader: Option<&'a Surveyed>,
     pub status: Status,
     pub etcd: EtcdReview<'a>,
+    pub leavers: Vec<Leaver<'a>>,
+    pub split: Option<Split<'a>>,
+    /// Whether the obstacle in `status` is the cause of whatever else is wrong with a host.
+    pub is_diagnosed: bool,
 }
 
 pub(super) enum Status {
@@ -41,15 +48,26 @@ impl Status {
 
 impl<'a> Cluster<'a> {
     pub fn assess(request: &'a Request<'a>) -> Result<Self> {
+        let cluster = Self::find(request)?;
+        Ok(Self { leavers: Leaver::all(request, &cluster), ..cluster })
+    }
+
+    fn find(request: &'a Request<'a>) -> Result<Self> {
         let mut cluster = Self {
             ca_cert_hash: Vec::new(),
             leader: None,
             status: Status::Running,
             etcd: EtcdReview::default(),
+            leavers: Vec::new(),
+            split: diagnosis::split(request),
+            is_diagnosed: false,
         };
         match identity(request) {
             Ok(hashes) => cluster.ca_cert_hash = hashes,
             Err(conflict) => return Ok(Self { status: Status::Ambiguous(conflict), ..cluster }),
+        }
+        if let Some(split) = cluster.split.as_ref().filter(|split| split.serves) {
+            return Ok(Self { status: Status::Ambiguous(split.note.clone()), ..cluster });
         }
         // A control plane whose etcd answers can check the others', so it is the better leader.
         let leader = cluster.live(request).min_by_key(|(_, info)| info.control_plane.etcd_members.is_none());
@@ -62,7 +80,14 @@ impl<'a> Cluster<'a> {
                 cluster.ca_cert_hash.extend(provided.flat_map(|info| info.ca_cert_hash.clone()));
                 Self { leader: Some(founder), status: Status::Founding(action), ..cluster }
             }
-            Err(obstacle) => Self { status: Status::Leaderless(obstacle), ..cluster },
+            Err(obstacle) => {
+                let cause = diagnosis::leaderless(request);
+                Self {
+                    is_diagnosed: cause.is_some(),
+                    status: Status::Leaderless(cause.unwrap_or(obstacle)),
+                    ..cluster
+                }
+            }
         })
     }
 
@@ -70,6 +95,38 @@ impl<'a> Cluster<'a> {
     pub fn leaders_view(&self) -> Option<&'a ControlPlaneInfo> {
         let leader = self.leader.filter(|_| matches!(self.status, Status::Running))?;
         Some(&leader.info.as_ref()?.control_plane)
+    }
+
+    pub fn expect_leader(&self) -> Result<&'a ControlPlaneInfo, Note> {
+        self.leaders_view().ok_or_else(|| match &self.status {
+            Status::Leaderless(note) if self.is_diagnosed => note.clone(),
+            Status::Ambiguous(note) => note.clone(),
+            _ => Reason::NoLeader
+                .because("no control plane that stays is a live member")
+                .with_hint("Bring a control plane up."),
+        })
+    }
+
+    pub fn is_leaving(&self, host: &Surveyed) -> bool {
+        self.leavers.iter().any(|leaver| leaver.is(host))
+    }
+
+    pub fn is_leaving_node(&self, name: &str) -> bool {
+        self.leavers.iter().any(|leaver| leaver.node.is_some_and(|node| node.name == name))
+    }
+
+    pub fn is_leaving_address(&self, server: &Endpoint) -> bool {
+        self.leavers.iter().any(|leaver| leaver.addresses.contains(&server.host))
+    }
+
+    pub fn is_split_off(&self, host: &Surveyed) -> bool {
+        self.split.iter().flat_map(|split| &split.old).any(|old| old.name == host.name)
+    }
+
+    /// Whether the Nodes are known, and none has this name.
+    pub fn lacks_node(&self, name: &str) -> bool {
+        let nodes = self.leaders_view().and_then(|view| view.nodes.as_ref());
+        nodes.is_some_and(|nodes| nodes.iter().all(|node| node.name != name))
     }
 
     pub fn is_foreign(&self, info: &NodeInfo) -> bool {
@@ -85,7 +142,10 @@ impl<'a> Cluster<'a> {
         });
         let listed =
             request.inventory.control_planes.iter().filter_map(|host| request.inventory.reached_at(host));
-        distinct(live.chain(listed.map(|(endpoint, _)| endpoint)))
+        distinct(
+            live.chain(listed.map(|(endpoint, _)| endpoint))
+                .filter(|server| !self.is_leaving_address(server)),
+        )
     }
 
     /// The release that the cluster runs, or that its founder gets.
@@ -150,8 +210,12 @@ impl<'a> Cluster<'a> {
 
     /// The control planes that are complete members and whose own API server is ready.
     fn live(&self, request: &'a Request<'a>) -> impl Iterator<Item = (&'a Surveyed, &'a NodeInfo)> {
-        answered(request.control_planes()).filter(|(_, info)| {
-            info.state == State::Member
+        answered(request.control_planes()).filter(|(host, info)| {
+            !request.is_named_for_removal(host)
+                && !self.is_split_off(host)
+                && !info.pending.keys().any(|work| work.is_exclusive())
+                && !info.certificates.iter().any(|it| it.name == ADMIN && it.has_expired())
+                && info.state == State::Member
                 && info.unfinished.is_none()
                 && info.ready_api_server().is_some()
                 && !self.is_foreign(info)

@@ -2,6 +2,7 @@
 
 use super::addresses::Addresses;
 use super::cluster::Cluster;
+use super::schedule::RunMode;
 use super::{Request, Surveyed};
 use crate::kubeadm::component::Component;
 use crate::kubeadm::configuration::single_endpoint_warning;
@@ -32,6 +33,16 @@ pub(super) fn choose<'a>(
     let shared = request.inventory.shared_endpoint()?;
     let (mut moved, mut remedy) = (String::new(), String::new());
     let report = match (&shared, &view.control_plane_endpoint) {
+        (_, Some(recorded)) if cluster.is_leaving_address(&recorded.url) => {
+            let usable = shared
+                .as_ref()
+                .and_then(|shared| asked(view, shared))
+                .filter(|seen| seen.usable == Some(true));
+            moved = format!("The control plane at {} is removed, so the endpoint moves. ", recorded.url);
+            usable.or_else(|| successor(leader, view, request))
+        }
+        // A removal makes no other move.
+        (_, recorded) if request.mode() == RunMode::Remove => recorded.clone(),
         (Some(_), Some(recorded)) if is_kubesprays_name(recorded, request) => Some(recorded.clone()),
         (Some(shared), Some(recorded))
             if addresses.may_change

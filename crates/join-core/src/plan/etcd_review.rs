@@ -110,13 +110,8 @@ impl<'a> EtcdReview<'a> {
                     .with_hint("Move the cluster to etcd first, or list this host as a worker."),
             );
         }
-        if self.unreadable {
-            let why = self.not_checked.as_deref().unwrap_or_default();
-            return Some(
-                Reason::EtcdUnhealthy
-                    .because(format!("etcd could not be checked: {why}"))
-                    .with_hint("Mend etcd first."),
-            );
+        if let Err(obstacle) = self.expect_readable() {
+            return Some(obstacle);
         }
         let staying =
             || self.seats.iter().filter(|seat| !(seat.to_remove || (after_reset && seat.is_of(host))));
@@ -135,9 +130,26 @@ impl<'a> EtcdReview<'a> {
         troubled.min_by_key(|seat| !seat.is_of(host)).map(Seat::trouble)
     }
 
+    pub fn expect_readable(&self) -> Result<(), Note> {
+        let why = self.not_checked.as_deref().unwrap_or_default();
+        let note = Reason::EtcdUnhealthy.because(format!("etcd could not be checked: {why}"));
+        if self.unreadable { Err(note.with_hint("Mend etcd first.")) } else { Ok(()) }
+    }
+
+    pub fn is_unclaimed(&self, member: &Member) -> bool {
+        !self.seats.iter().any(|seat| seat.member.id == member.id && matches!(seat.owner, Owner::Host(_)))
+    }
+
     pub fn troubles(&self) -> Vec<Note> {
+        self.troubles_beside(&[])
+    }
+
+    pub fn troubles_beside(&self, members: &[&Member]) -> Vec<Note> {
         let troubled = self.seats.iter().filter(|seat| !seat.to_remove && !seat.member.is_healthy_voter());
-        troubled.map(Seat::trouble).collect()
+        troubled
+            .filter(|seat| members.iter().all(|member| member.id != seat.member.id))
+            .map(Seat::trouble)
+            .collect()
     }
 }
 

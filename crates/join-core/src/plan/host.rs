@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use super::cluster::{Cluster, Status};
+use super::course::Course;
 use super::twins::Twins;
 use super::verdict::{Action, Verdict};
-use super::{Request, Surveyed};
+use super::{Request, Surveyed, diagnosis, renewal};
 use crate::distro::{Family, Role};
 use crate::membership::{EtcdLayout, HostEtcd, NodeInfo, Operation, State};
+use crate::pending::Work;
 use crate::values::Version;
 use crate::{Note, Reason};
 
@@ -52,6 +54,7 @@ impl<'a> Claims<'a> {
 pub(super) struct Context<'a> {
     pub request: &'a Request<'a>,
     pub cluster: &'a Cluster<'a>,
+    pub course: &'a Course<'a>,
     pub claims: Claims<'a>,
     /// Whether the cluster has a `controlPlaneEndpoint`, or gets one before the first join.
     pub has_endpoint: bool,
@@ -59,7 +62,12 @@ pub(super) struct Context<'a> {
 
 pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
     let Context { request, cluster, .. } = context;
-    let (action, note) = action(host, context).unwrap_or_else(|refusal| (Action::Refuse, refusal));
+    let (action, note) =
+        action(host, context).unwrap_or_else(|refusal| (Action::Refuse, with_cause(refusal, cluster)));
+    let days_left = |of_kubelet| {
+        let certificates = host.info.iter().flat_map(|info| &info.certificates);
+        certificates.filter(|it| it.is_kubelets() == of_kubelet).map(|it| it.days_left).min()
+    };
     let own_member = cluster.etcd.member_of(host).filter(|_| action == Action::Rejoin);
     let is_kubeadm = request.profile.family == Family::Kubeadm;
     let is_new = action.is_new();
@@ -75,6 +83,8 @@ pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
         state: host.info.as_ref().map(|info| info.state),
         action,
         note,
+        days_left: days_left(false),
+        kubelet_days_left: days_left(true),
         etcd_member: own_member.map(|member| member.id.clone()),
         kubernetes_version: version.filter(|_| is_kubeadm && is_new).map(Version::number),
         reset_skips: (is_kubeadm && matches!(action, Action::Rejoin | Action::Reinit)).then_some(skips),
@@ -87,6 +97,16 @@ pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
     }
 }
 
+/// With no control plane, a host's own remedy would not help.
+fn with_cause(refusal: Note, cluster: &Cluster<'_>) -> Note {
+    match cluster.status.obstacle().filter(|_| cluster.is_diagnosed) {
+        Some(cause) if matches!(refusal.reason, Reason::Unknown | Reason::Partial | Reason::Unreachable) => {
+            Note { msg: format!("{}; {}", refusal.msg, cause.msg), hint: cause.hint.clone(), ..refusal }
+        }
+        _ => refusal,
+    }
+}
+
 fn etcd_layout(cluster: &Cluster<'_>) -> Option<EtcdLayout> {
     cluster.leaders_view()?.etcd
 }
@@ -96,7 +116,7 @@ fn host_etcd(host: &Surveyed) -> Option<HostEtcd> {
 }
 
 /// A reset empties kubeadm's folders, and the plan knows nothing of the quorum of an etcd that is not the cluster's own.
-fn etcd_in_the_way_of_reset(host: &Surveyed, cluster: &Cluster<'_>) -> Option<Note> {
+pub(super) fn etcd_in_the_way_of_reset(host: &Surveyed, cluster: &Cluster<'_>) -> Option<Note> {
     let is_external = etcd_layout(cluster) == Some(EtcdLayout::External);
     let harm = match host_etcd(host)? {
         HostEtcd::ServiceOnPki => "delete the certificates of the etcd service on this host",
@@ -113,6 +133,9 @@ fn action(host: &Surveyed, context: &Context<'_>) -> Result<(Action, Note), Note
     let Context { request, cluster, claims, .. } = context;
     if !request.includes(host) {
         return Ok((Action::Skip, Reason::NotInLimit.because("it is left out of this run")));
+    }
+    if let Some(decided) = context.course.action(host, cluster) {
+        return Ok(decided);
     }
     let Some(info) = &host.info else {
         let detail =
@@ -144,6 +167,8 @@ fn action(host: &Surveyed, context: &Context<'_>) -> Result<(Action, Note), Note
         }
         _ => {}
     }
+    let split = cluster.split.as_ref().filter(|_| cluster.is_split_off(host)).map(|split| split.note.clone());
+    split.or_else(|| diagnosis::interrupted(host, info, request)).map_or(Ok(()), Err)?;
     let (action, note) = by_state(host, info, request, cluster)?;
     match &cluster.status {
         _ if action == Action::Keep => {}
@@ -182,7 +207,27 @@ fn by_state(
     let interrupted = info.unfinished == Some(Operation::Join);
     let is_control_plane = info.role == Some(Role::ControlPlane);
     let is_learner = cluster.etcd.member_of(host).is_some_and(|member| member.learner);
+    let kubelet =
+        info.kubelet_certificate().filter(|it| it.has_expired() && request.profile.family == Family::Kubeadm);
+    if info.state != State::Member {
+        renewal::due(host, request, cluster)?;
+        renewal::wrong_clock(host, request).filter(|_| info.credential_rejected).map_or(Ok(()), Err)?;
+    }
+    let renewed_node =
+        info.pending.get(&Work::RenewKubelet).or(info.node_name.as_ref().filter(|_| kubelet.is_some()));
     let broken = match info.state {
+        State::Unknown | State::Partial if info.unfinished.is_none() && renewed_node.is_some() => {
+            if !renewed_node.is_some_and(|node| cluster.lacks_node(node)) {
+                let interrupted = || {
+                    Reason::Unfinished
+                        .because("the renewal of its kubelet's certificate was interrupted")
+                        .with_hint("Run repair.yml.")
+                };
+                return Err(kubelet.map_or_else(interrupted, |it| renewal::expiry_note(&[it], request)));
+            }
+            Reason::Orphaned
+                .because("its kubelet has no valid certificate, and gets none because its Node was deleted")
+        }
         State::Absent => return Ok((Action::Join, Reason::Absent.because(&info.msg))),
         State::Member
             if is_learner || (interrupted && is_control_plane && cluster.etcd.lacks_voter(host)) =>

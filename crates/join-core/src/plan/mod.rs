@@ -2,13 +2,19 @@
 
 mod addresses;
 mod cluster;
+mod course;
+mod diagnosis;
+mod doctor;
 mod endpoint;
 mod etcd_review;
 mod founding;
 mod host;
 mod jobs;
+mod leaving;
 mod notes;
 mod ownership;
+mod recovery;
+mod renewal;
 pub mod schedule;
 pub mod step;
 pub mod twins;
@@ -23,6 +29,8 @@ use serde::{Deserialize, Serialize};
 use self::addresses::Addresses;
 pub use self::addresses::Settings;
 use self::cluster::{Cluster, Status};
+use self::course::Course;
+pub use self::doctor::Condition;
 use self::schedule::{Builder, Intent, RunMode, Schedule, Stage};
 use self::step::ClusterBrief;
 pub use self::verdict::{Action, Notice, Peer, Verdict};
@@ -34,6 +42,7 @@ use crate::kubeadm::configuration::founding_endpoint;
 use crate::kubeadm::inheritance::Inheritance;
 use crate::membership::{NodeInfo, State};
 use crate::pki::CaHash;
+use crate::preflight::report::Entry;
 use crate::values::{Version, quoted_if_harmless};
 use crate::{Endpoint, Fault, Note, Reason, Result};
 
@@ -102,6 +111,8 @@ pub struct Request<'a> {
     pub batch_size: NonZeroUsize,
     /// Without it, the plan has no stages.
     pub intent: Option<Intent>,
+    /// The controller's clock, in seconds since 1970.
+    pub now: i64,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -110,10 +121,13 @@ pub struct Plan {
     pub leader: Option<String>,
     /// If there is none, why, as a `reason`, a `msg` and a `hint`.
     pub leaderless: Option<Note>,
+    /// Why a removal, a backup or a recovery does not begin, in the same form.
+    pub refusal: Option<Note>,
     /// For each host, its `role`, `state` and `action`, with the `reason`, `msg` and `hint` for that action.
     ///
     /// The actions are `init`, `join`, `keep`, `skip` and `refuse`; `resume_init` and `resume_join`, which complete
-    /// an interrupted run; and `reinit` and `rejoin`, which reset the host first and need `rejoin`.
+    /// an interrupted run; and `reinit` and `rejoin`, which reset the host first and need `rejoin`. With `intent`
+    /// there are also `renew`, `remove` and `restore`.
     pub hosts: BTreeMap<String, Verdict>,
     /// The hosts to join, in groups: each control plane alone, then the workers in batches.
     pub join_waves: Vec<Vec<String>>,
@@ -149,6 +163,13 @@ pub struct Plan {
     pub inheritance: Option<Inheritance>,
     /// What stops no run but should be known, each as a `reason`, a `msg`, a `hint` and the `hosts` that it concerns.
     pub notes: Vec<Notice>,
+    /// How a running cluster is.
+    pub condition: Option<Condition>,
+    /// What is wrong with it or soon will be, as in the report of `kube_cluster_report`.
+    #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
+    pub findings: Vec<Entry>,
+    /// With `intent`, its mode.
+    pub mode: RunMode,
     /// The hosts whose address is that of their default route, which no gathered fact tells yet.
     pub lacking_facts: Vec<String>,
     /// The control planes that `limit` leaves out. They are asked all the same.
@@ -180,7 +201,45 @@ impl Request<'_> {
     }
 
     fn allows_reset(&self, host: &Surveyed) -> bool {
-        self.mode() != RunMode::Repair && self.rejoin.contains(&host.name)
+        match self.mode() {
+            RunMode::Repair => false,
+            RunMode::Recover if host.role == Role::ControlPlane => true,
+            _ => self.rejoin.contains(&host.name),
+        }
+    }
+
+    /// The variable may stay in an inventory, so it counts only for the playbooks that are about it.
+    fn to_remove(&self) -> impl Iterator<Item = &str> {
+        let counts = matches!(self.mode(), RunMode::Remove | RunMode::Recover);
+        self.settings.kubejoin_remove.iter().filter(move |_| counts).map(String::as_str)
+    }
+
+    fn is_named_for_removal(&self, host: &Surveyed) -> bool {
+        self.to_remove().any(|name| self.host_called(name).is_some_and(|named| named.name == host.name))
+    }
+
+    /// By its inventory name, or else by that of its Node.
+    fn host_called(&self, name: &str) -> Option<&Surveyed> {
+        (self.hosts.iter().find(|host| host.name == name))
+            .or_else(|| self.hosts.iter().find(|host| host.name.eq_ignore_ascii_case(name)))
+            .or_else(|| self.hosts.iter().find(|host| host.node_name().eq_ignore_ascii_case(name)))
+    }
+
+    /// The names and addresses that an old etcd member may have, since the inventory or the operator accounts for it.
+    fn known_control_planes(&self) -> Vec<String> {
+        let of = |host: &Surveyed| {
+            let addresses = ownership::addresses(host, self).into_iter().map(|address| address.to_string());
+            addresses
+                .chain([host.name.clone(), host.node_name()])
+                .chain(host.info.as_ref().and_then(|info| info.etcd_name.clone()))
+        };
+        let hosts = self.hosts.iter().filter(|host| host.is_control_plane());
+        hosts.flat_map(of).chain(self.to_remove().map(str::to_owned)).collect()
+    }
+
+    /// Empty if there is none.
+    fn snapshot(&self) -> &str {
+        self.settings.kubejoin_snapshot.as_deref().unwrap_or_default()
     }
 
     fn allows_init(&self) -> bool {
@@ -249,13 +308,26 @@ impl Request<'_> {
 impl Plan {
     /// The notes as warnings. A Node that is not Ready is none: it may have joined a moment ago.
     pub fn note_warnings(&self) -> impl Iterator<Item = String> {
-        self.notes.iter().filter(|notice| notice.note.reason != Reason::NodeNotReady).map(Notice::sentence)
+        let is_renewed =
+            |entry: &Entry| entry.hosts.iter().all(|host| self.hosts[host].action == Action::Renew);
+        let expiring = self
+            .findings
+            .iter()
+            .filter(move |entry| entry.note.reason == Reason::CertExpiring && !is_renewed(entry));
+        let expiring =
+            expiring.map(|entry| Notice { note: entry.note.clone(), hosts: entry.hosts.clone() }.sentence());
+        self.notes
+            .iter()
+            .filter(|notice| notice.note.reason != Reason::NodeNotReady)
+            .map(Notice::sentence)
+            .chain(expiring)
     }
 }
 
 pub fn plan(request: &Request<'_>) -> Result<Plan> {
     request.validate()?;
     let cluster = Cluster::assess(request)?;
+    let course = Course::choose(request, &cluster);
     let addresses = Addresses::assess(request, &cluster);
     let endpoint = endpoint::choose(request, &cluster, &addresses)?;
     let whole_cluster = request.covers_all();
@@ -265,6 +337,7 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
     let context = host::Context {
         request,
         cluster: &cluster,
+        course: &course,
         claims: host::Claims::of(request.hosts, &twins),
         has_endpoint: cluster.leaders_view().is_none_or(|view| view.lacks_endpoint != Some(true))
             || (endpoint.ready && whole_cluster && request.allows_init()),
@@ -285,8 +358,10 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
             .collect()
     };
     let servers = cluster.servers(request);
-    let mut warnings = Vec::from_iter(endpoint.warning);
-    let etcd_troubles = cluster.etcd.troubles();
+    let mut warnings =
+        Vec::from_iter(endpoint.warning.filter(|_| matches!(course, Course::Usual | Course::Remove)));
+    let leaving: Vec<_> = cluster.leavers.iter().filter_map(|leaver| leaver.member).collect();
+    let etcd_troubles = cluster.etcd.troubles_beside(&leaving);
     warnings.extend(etcd_troubles.iter().map(Note::to_string));
     warnings.extend(notes::local_proxy(&verdicts, &cluster).filter(|_| addresses.proxy.is_none()));
     warnings.extend(addresses.warnings.clone());
@@ -301,7 +376,11 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
     let mut plan = Plan {
         joins: joins.into(),
         leader: cluster.leader.map(|leader| leader.name.clone()),
-        leaderless: cluster.status.obstacle().cloned(),
+        leaderless: cluster.status.obstacle().filter(|_| matches!(course, Course::Usual)).cloned(),
+        refusal: if let Course::Refused(note) = &course { Some(note.clone()) } else { None },
+        condition: Condition::of(request, &cluster),
+        findings: doctor::findings(request, &cluster),
+        mode: request.mode(),
         join_waves: waves(&[Action::Join, Action::Rejoin, Action::ResumeJoin]),
         repair_waves: if cluster.leader.is_some() { waves(&[Action::Keep]) } else { Vec::new() },
         etcd_removals: cluster.etcd.removals(),
@@ -332,36 +411,41 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
         warnings,
     };
     if let Some(intent) = request.intent {
-        add_stages(&mut plan, request, &cluster, &addresses, intent);
+        add_stages(&mut plan, request, &cluster, &course, &addresses, intent);
     }
     Ok(plan)
 }
 
 /// A check shows the stages of the real run, and carries out its own.
-fn add_stages(
+fn add_stages<'a>(
     plan: &mut Plan,
-    request: &Request<'_>,
-    cluster: &Cluster<'_>,
+    request: &'a Request<'a>,
+    cluster: &Cluster<'a>,
+    course: &Course<'a>,
     addresses: &Addresses,
     intent: Intent,
 ) {
     let mut warnings = Vec::new();
-    let mut schedule_of = |jobs: fn(&mut Builder<'_>)| {
+    let mut schedule_of = |jobs: for<'b> fn(&mut Builder<'b>, &Course<'b>)| {
         let mut schedule =
             Schedule::without_stages(request, plan, brief(plan, request, cluster, addresses), intent);
-        if let Some(leader) = cluster.leader {
-            let (schedule, warnings) = (&mut schedule, &mut warnings);
-            jobs(&mut Builder {
-                request,
-                plan,
-                intent,
-                leader,
-                addresses,
-                schedule,
-                warnings,
-                proxied: Vec::new(),
-                gates: Vec::new(),
-            });
+        if let Some(leader) = course.leader(request, cluster) {
+            let (schedule, warnings, proxied, gates) = (&mut schedule, &mut warnings, Vec::new(), Vec::new());
+            jobs(
+                &mut Builder {
+                    request,
+                    plan,
+                    intent,
+                    leader,
+                    cluster,
+                    addresses,
+                    schedule,
+                    warnings,
+                    proxied,
+                    gates,
+                },
+                course,
+            );
         }
         schedule
     };

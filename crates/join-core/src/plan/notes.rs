@@ -189,12 +189,15 @@ fn unused_consent(host: &Surveyed, _: &NodeInfo, request: &Request<'_>) -> Optio
     request.allows_reset(host).then(|| {
         Reason::LeftAlone
             .because("it is named in kubejoin_rejoin, and is not reset because it is a complete member")
-            .with_hint("Take it out of that variable. To have it join anew, drain and delete its Node first.")
+            .with_hint(
+                "Take it out of that variable. To have it join anew, run remove.yml and then scale.yml.",
+            )
     })
 }
 
 fn stray_nodes(request: &Request<'_>, cluster: &Cluster<'_>) -> Option<Note> {
-    let strays = ownership::stray_nodes(cluster.leaders_view()?.nodes.as_ref()?, request);
+    let mut strays = ownership::stray_nodes(cluster.leaders_view()?.nodes.as_ref()?, request);
+    strays.retain(|stray| !cluster.is_leaving_node(stray));
     let more = strays.len().checked_sub(NODES_SHOWN).filter(|more| *more > 0);
     let more = more.map(|more| format!(" and {more} more")).unwrap_or_default();
     (!strays.is_empty()).then(|| {
@@ -203,8 +206,6 @@ fn stray_nodes(request: &Request<'_>, cluster: &Cluster<'_>) -> Option<Note> {
                 "the cluster has Nodes that the inventory lacks: {}{more}",
                 listed(strays.iter().take(NODES_SHOWN))
             ))
-            .with_hint(
-                "They are left alone. Add them to the inventory, or delete those whose machines are gone.",
-            )
+            .with_hint("They are left alone. Add them to the inventory, or take them out with remove.yml.")
     })
 }

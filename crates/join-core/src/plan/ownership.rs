@@ -63,6 +63,30 @@ pub(super) fn stray_nodes<'n>(nodes: &'n [ListedNode], request: &Request<'_>) ->
     nodes.iter().map(|node| node.name.as_str()).filter(|name| !owned.contains(name)).collect()
 }
 
+/// The hosts that have a Node, each with it. An address counts only for a host that has not told its name, and for a
+/// Node that no other host has.
+pub(super) fn of_nodes<'a>(
+    nodes: &'a [ListedNode],
+    request: &'a Request<'a>,
+) -> Vec<(&'a Surveyed, &'a ListedNode)> {
+    let names = Names::of(nodes);
+    let told = |host: &Surveyed| host.info.as_ref().is_some_and(|info| info.node_name.is_some());
+    let found: Vec<_> =
+        request.hosts.iter().filter_map(|host| Some((host, names.node_of(host, request)?))).collect();
+    let strength = |host: &Surveyed, node: &ListedNode| match (host.node_name() == node.name, told(host)) {
+        (false, true) => 0,
+        (false, false) => 1,
+        (true, told) => 2 + u8::from(told),
+    };
+    let mut claims: HashMap<&str, Vec<u8>> = HashMap::new();
+    found.iter().for_each(|(host, node)| claims.entry(&node.name).or_default().push(strength(host, node)));
+    let is_sole = |(host, node): &(&Surveyed, &ListedNode)| {
+        let own = strength(host, node);
+        own > 0 && claims[node.name.as_str()].iter().filter(|other| **other >= own).count() == 1
+    };
+    found.iter().copied().filter(is_sole).collect()
+}
+
 /// A host that is listed as a worker may have joined as a control plane, until it says otherwise.
 fn may_hold_member(host: &Surveyed) -> bool {
     host.role == Role::ControlPlane || host.info.as_ref().is_none_or(|info| info.role != Some(Role::Worker))
@@ -94,7 +118,7 @@ fn fit(member: &Member, host: &Surveyed, node: Option<&ListedNode>, request: &Re
     2 * u8::from(by_name) + u8::from(by_address || (by_node && !by_name))
 }
 
-fn addresses(host: &Surveyed, request: &Request<'_>) -> Vec<Host> {
+pub(super) fn addresses(host: &Surveyed, request: &Request<'_>) -> Vec<Host> {
     let variables = request.variables_of(host);
     let mut addresses = variables.addresses();
     addresses.extend(request.inventory.node_ip(variables).map(Host::Ip));

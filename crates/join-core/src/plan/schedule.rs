@@ -6,28 +6,38 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::addresses::Addresses;
+use super::cluster::Cluster;
 use super::step::{ClusterBrief, NodeBrief, Step};
 use super::{Action, Plan, Request, Surveyed, Verdict};
 use crate::distro::{Family, Role};
 use crate::membership::ControlPlaneInfo;
 use crate::selection::Mode;
-use crate::{Endpoint, Note};
+use crate::{Endpoint, Note, pending};
 
 /// What a run is for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RunMode {
     #[default]
     Cluster,
     Scale,
     Repair,
+    Remove,
+    Backup,
+    Recover,
+}
+
+impl RunMode {
+    pub fn joins_or_repairs(self) -> bool {
+        matches!(self, Self::Cluster | Self::Scale | Self::Repair)
+    }
 }
 
 /// What the operator asks of a run, besides the hosts of the inventory.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Intent {
-    /// `cluster` does everything, `scale` only adds hosts, and `repair` only repairs members.
+    /// `cluster` founds, joins and repairs, `scale` only joins, and `repair` only repairs. The others do as they are called.
     pub mode: RunMode,
     /// Whether there is a network plugin's manifest to apply.
     pub network_manifest: bool,
@@ -35,6 +45,8 @@ pub struct Intent {
     pub kubeconfig: bool,
     /// Whether the run only looks for what stands in the way of its `stages`.
     pub only_checks: bool,
+    /// Whether this plan follows a stage that has `plans_again`.
+    pub is_second: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -49,6 +61,9 @@ pub struct Stage {
     pub needs: Vec<Need>,
     /// Whether it is left for a later run, with no failure, if a need is unmet or a host has left something undone.
     pub can_wait: bool,
+    /// Whether it is a second survey and plan, in place of steps. It is left out after any failure.
+    #[serde(default)]
+    pub plans_again: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -63,6 +78,7 @@ pub struct Need {
 pub struct Schedule {
     pub stages: Vec<Stage>,
     pub only_checks: bool,
+    pub is_second: bool,
     pub cluster: ClusterBrief,
     pub hosts: BTreeMap<String, HostSchedule>,
 }
@@ -95,6 +111,7 @@ pub(super) struct Builder<'a> {
     pub plan: &'a Plan,
     pub intent: Intent,
     pub leader: &'a Surveyed,
+    pub cluster: &'a Cluster<'a>,
     pub addresses: &'a Addresses,
     /// The API servers that local proxies lead to.
     pub proxied: Vec<Endpoint>,
@@ -117,21 +134,36 @@ impl Schedule {
         let of = |host: &Surveyed| {
             let verdict = &plan.hosts[&host.name];
             let info = host.info.as_ref();
-            let is_member = verdict.action == Action::Keep;
+            let is_member = !verdict.action.is_new();
             let node = NodeBrief {
                 role: host.role,
                 action: verdict.action,
-                member_name: info.filter(|_| is_member).and_then(|info| info.node_name.clone()),
+                member_name: info.filter(|_| is_member).and_then(|info| {
+                    info.node_name.as_ref().or(info.pending.get(&pending::Work::RenewKubelet)).cloned()
+                }),
                 kubernetes_version: verdict.kubernetes_version.clone(),
                 data_dir: info.and_then(|info| info.data_dir.clone()),
                 other_control_planes: verdict.other_control_planes.clone(),
             };
-            let is_new = verdict.action.is_new();
+            let is_new = verdict.action.is_new() || verdict.action == Action::Restore;
             let summary = Summary::of(host, verdict, plan, intent);
             (host.name.clone(), HostSchedule { node, is_new, steps: BTreeMap::new(), summary })
         };
-        let hosts = request.hosts.iter().filter(|host| request.includes(host)).map(of).collect();
-        Self { stages: Vec::new(), only_checks: intent.only_checks, cluster, hosts }
+        let in_run = || request.hosts.iter().filter(|host| request.includes(host));
+        let mut hosts: BTreeMap<_, _> = in_run().map(of).collect();
+        // It concerns the whole run, so one host says it.
+        let speaker =
+            in_run().min_by_key(|host| host.info.is_none()).and_then(|host| hosts.get_mut(&host.name));
+        if let Some((speaker, refusal)) = speaker.zip(plan.refusal.clone()) {
+            speaker.summary.refusal = Some(refusal);
+        }
+        Self {
+            stages: Vec::new(),
+            only_checks: intent.only_checks,
+            is_second: intent.is_second,
+            cluster,
+            hosts,
+        }
     }
 }
 
@@ -142,6 +174,8 @@ impl Summary {
             Action::Keep if is_ready => Some("a member".to_owned()),
             Action::Keep => Some("a member that was not Ready".to_owned()),
             Action::Refuse => Some(format!("refused ({}) and left as it was", verdict.note.reason)),
+            Action::Skip => Some(format!("left as it was, and {}", verdict.note.msg)),
+            Action::Renew | Action::Remove | Action::Restore => None,
             _ if intent.mode == RunMode::Repair => {
                 Some("not a complete member yet, which cluster.yml or scale.yml can make it".to_owned())
             }
@@ -204,7 +238,7 @@ impl<'a> Builder<'a> {
 
     /// Steps for the cluster as a whole. The leader takes them, for another host if it is left out of the run.
     pub fn for_cluster(&self, steps: impl IntoIterator<Item = Step>) -> Work<'a> {
-        let in_run = self.hosts(|action| action != Action::Skip).into_iter();
+        let in_run = self.hosts(|_| true).into_iter().filter(|(host, _)| self.request.includes(host));
         let owner = in_run.min_by_key(|(host, verdict)| {
             (host.name != self.leader.name, verdict.action != Action::Keep, verdict.action == Action::Refuse)
         });
@@ -230,16 +264,30 @@ impl<'a> Builder<'a> {
             at_once: 0,
             needs,
             can_wait: false,
+            plans_again: false,
         });
         self.schedule.stages.last_mut()
     }
 
     /// A stage without which no later one begins.
-    pub fn gate(&mut self, title: &str, work: Work<'_>, msg: &str) {
+    pub fn gate(&mut self, title: &str, work: Work<'_>, msg: &str) -> Option<&mut Stage> {
         let stage = self.schedule.stages.len();
-        if self.stage(title, work).is_some() {
-            self.gates.push(Need { stage, msg: msg.to_owned() });
-        }
+        self.stage(title, work)?;
+        self.gates.push(Need { stage, msg: msg.to_owned() });
+        self.schedule.stages.last_mut()
+    }
+
+    /// What comes next depends on a cluster that does not answer yet.
+    pub fn plan_again(&mut self) {
+        let title = "Survey the hosts again, and plan the rest".to_owned();
+        self.schedule.stages.push(Stage {
+            title,
+            hosts: Vec::new(),
+            at_once: 0,
+            needs: Vec::new(),
+            can_wait: false,
+            plans_again: true,
+        });
     }
 
     /// Control planes one at a time, then workers in batches. After a failure no control plane begins, nor any

@@ -11,6 +11,8 @@ use crate::distro::{Distribution, Role};
 use crate::kubeadm::inheritance::Inheritance;
 use crate::kubeadm::local_proxy::Proxy;
 use crate::kubeadm::names::Name;
+use crate::pending::Work;
+use crate::pki::CaHash;
 use crate::selection::Mode;
 use crate::{Endpoint, Reason};
 
@@ -88,6 +90,9 @@ pub enum Op {
     Confirm,
     Forget,
     Revoke,
+    RevokeLeftover {
+        id: String,
+    },
     Repoint {
         mode: Mode,
         to: Destination,
@@ -132,6 +137,77 @@ pub enum Op {
     /// With `only_if_stale`, only a file that names another server is replaced.
     SaveKubeconfig {
         only_if_stale: bool,
+        /// Whether any file is stale, since its certificate may have expired.
+        renewed: bool,
+    },
+    /// `is_dead` if its pods are lost already.
+    CheckDrain {
+        node: String,
+        is_dead: bool,
+    },
+    Drain {
+        node: String,
+        is_dead: bool,
+    },
+    /// Checks again that etcd can do without this member, and takes the leadership from it.
+    HandOver {
+        id: String,
+    },
+    StopApiServer,
+    /// Resets a host that is to stay blank. `has_etcd` unless the etcd on it is a service.
+    Wipe {
+        has_etcd: bool,
+        keeps_data: bool,
+    },
+    DeleteNode {
+        node: Option<String>,
+        names: Vec<String>,
+        addresses: Vec<String>,
+    },
+    Renew {
+        certificates: Vec<String>,
+    },
+    /// Gives no token for a Node that does not exist.
+    GrantRenewal {
+        node: String,
+    },
+    RenewKubelet {
+        node: String,
+    },
+    Backup,
+    DiscardBackup,
+    /// With `known`, every member in the snapshot must have one of those names or addresses.
+    Unpack {
+        ca_cert_hash: Vec<CaHash>,
+        rebuilds: bool,
+        known: Option<Vec<String>>,
+    },
+    /// `highest` is the highest revision that any host has.
+    PrepareRestore {
+        rebuilds: bool,
+        from_snapshot: bool,
+        highest: u64,
+    },
+    /// Stops all of a control plane.
+    Stop,
+    /// With `is_anew`, the marks of an earlier recovery do not count.
+    Restore {
+        snapshot: String,
+        rebuilds: bool,
+        highest: u64,
+        is_anew: bool,
+    },
+    FinishRebuild {
+        snapshot: String,
+    },
+    /// For the Nodes of all control planes but these.
+    ForgetControlPlanes {
+        keeps: Vec<String>,
+    },
+    MarkRestart,
+    RestartKubelet,
+    Unmark {
+        work: Work,
     },
 }
 

@@ -22,6 +22,9 @@ pub enum Action {
     Keep,
     Skip,
     Refuse,
+    Renew,
+    Remove,
+    Restore,
 }
 
 impl Action {
@@ -31,7 +34,7 @@ impl Action {
 
     /// Whether the host has yet to become a complete member.
     pub fn is_new(self) -> bool {
-        !matches!(self, Self::Keep | Self::Skip | Self::Refuse)
+        self.founds() || matches!(self, Self::Join | Self::ResumeJoin | Self::Rejoin)
     }
 
     pub fn resumes(self) -> bool {
@@ -54,6 +57,12 @@ pub struct Verdict {
     /// With `rejoin` and `reinit`, the phases that `kubeadm reset` must leave out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reset_skips: Option<&'static [&'static str]>,
+    /// The days until the first of its certificates expires, the kubelet's aside.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub days_left: Option<i64>,
+    /// The same for its kubelet's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubelet_days_left: Option<i64>,
     /// For a control plane, the addresses of the others.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_control_planes: Vec<IpAddr>,

@@ -3,16 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::results::{PlanResult, Planned, TaskResult};
 use super::{Severity, Topic, layout, table};
 use crate::discovery::{self, Candidate, Source};
 use crate::distro::{Profile, Role};
+use crate::endpoint::distinct;
 use crate::inventory::{Inventory, InventoryHost};
 use crate::kubeadm::configuration::founding_endpoint;
 use crate::plan::schedule::Stage;
-use crate::plan::{Action, Notice, twins};
+use crate::plan::{Action, Condition, Notice, twins};
 use crate::values::{first_few, listed};
 use crate::{Endpoint, Fault, Note, Reason, Result};
 
@@ -53,6 +54,8 @@ pub struct Report {
     pub kubernetes_version: Option<String>,
     /// The endpoint that the cluster uses, or that a new one gets, if that is known.
     pub endpoint: Option<Endpoint>,
+    /// How a running cluster is.
+    pub condition: Option<Condition>,
     /// The rows of the table, in the inventory's order.
     pub hosts: Vec<Row>,
     /// The stages of a run, as `kube_cluster_plan` gives them.
@@ -75,9 +78,15 @@ pub struct Row {
     pub address: Option<String>,
     /// Why that address, or why none.
     pub why: String,
+    /// The days until the first of its certificates expires, the kubelet's aside.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub days_left: Option<i64>,
+    /// The same for its kubelet's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubelet_days_left: Option<i64>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
     /// `error`, `warning` or `info`.
     pub severity: Severity,
@@ -128,6 +137,7 @@ impl Report {
             let severity = if twins.misleads_joins { Severity::Error } else { Severity::Warning };
             findings.add(&twins.names, severity, twins.note);
         }
+        let joins = plan.is_none_or(|plan| plan.mode.joins_or_repairs());
         let review = Review {
             founder: inventory.ordered_control_planes()?[0].name.as_deref(),
             control_planes: &inventory.control_planes,
@@ -135,6 +145,7 @@ impl Report {
             is_new_cluster: plan
                 .is_some_and(|plan| plan.hosts.values().any(|planned| planned.action.founds())),
             is_offline: plan.is_none(),
+            joins,
             profile,
             prefer,
         };
@@ -157,10 +168,27 @@ impl Report {
         for notice in plan.iter().flat_map(|plan| &plan.notes).chain(&notes) {
             findings.add(&notice.hosts, Severity::Warning, notice.note.clone());
         }
+        if let Some(refusal) = plan.and_then(|plan| plan.refusal.clone()) {
+            findings.add::<&str>(&[], Severity::Error, refusal);
+        }
+        let stops_a_run = findings.entries.iter().any(|entry| entry.severity == Severity::Error);
+        let failing = failing_hosts(&findings.entries);
+        for entry in plan.iter().flat_map(|plan| &plan.findings) {
+            findings.add(&entry.hosts, entry.severity, entry.note.clone());
+        }
         let mut findings = findings.entries;
+        findings.iter_mut().for_each(|entry| entry.hosts = distinct(std::mem::take(&mut entry.hosts)));
         findings.sort_by_cached_key(|entry| (entry.severity, entry.note.reason.to_string()));
         let ok = findings.iter().all(|entry| entry.severity != Severity::Error);
-        let summary = summary(hosts.len(), &findings, plan.is_none());
+        let verdict = match failing {
+            0 if stops_a_run => "A run would be refused.".to_owned(),
+            0 if !ok => "The cluster needs repair.".to_owned(),
+            0 if plan.is_none() => "The inventory is sound. No host was asked.".to_owned(),
+            0 if joins => "No join would fail.".to_owned(),
+            0 => "Nothing stands in the way of a run.".to_owned(),
+            count => format!("A run would fail on {}.", counted(count, "host")),
+        };
+        let summary = summary(hosts.len(), &findings, &verdict);
         let kubernetes_version = plan.and_then(|plan| plan.kubernetes_version.clone());
         let endpoint = match plan {
             Some(plan) if !review.is_new_cluster => plan.endpoint.clone(),
@@ -173,6 +201,7 @@ impl Report {
             summary,
             kubernetes_version,
             endpoint,
+            condition: plan.and_then(|plan| plan.condition.clone()),
             hosts,
             stages,
             findings,
@@ -186,11 +215,15 @@ impl Report {
             listed(version.chain(self.endpoint.iter().map(|endpoint| format!("endpoint {endpoint}"))));
         let mut lines =
             if heading.is_empty() { Vec::new() } else { vec![format!("Cluster: {heading}"), String::new()] };
+        if let Some(condition) = &self.condition {
+            lines.splice(lines.len().min(1)..lines.len().min(1), condition.lines());
+        }
         lines.extend(table::render(&self.hosts, &self.findings, self.offline));
         if !self.stages.is_empty() {
             lines.extend([String::new(), "A run has these stages:".to_owned()]);
             let line = |(stage, number): (&Stage, u32)| {
-                format!("{number}. {}: {}", stage.title, first_few(&stage.hosts))
+                let gap = if stage.hosts.is_empty() { "" } else { ": " };
+                format!("{number}. {}{gap}{}", stage.title, first_few(&stage.hosts))
             };
             lines.extend(self.stages.iter().zip(1..).map(line));
         }
@@ -206,6 +239,8 @@ struct Review<'a> {
     layout_is_flawed: bool,
     is_new_cluster: bool,
     is_offline: bool,
+    /// Whether the run is one that is about joins.
+    joins: bool,
     profile: &'a Profile,
     prefer: Source,
 }
@@ -216,11 +251,14 @@ impl Review<'_> {
         let mut notes = Vec::new();
         let (address, why) = match planned {
             _ if founds => (None, "it founds the cluster".to_owned()),
-            Some(planned) if planned.action == Action::Skip => (None, planned.note.msg.clone()),
+            Some(planned) if matches!(planned.action, Action::Skip | Action::Renew) => {
+                (None, planned.note.msg.clone())
+            }
             Some(planned) if planned.action == Action::Refuse => {
                 notes.push((Severity::Error, planned.note.clone()));
                 (None, format!("see {} below", planned.note.reason))
             }
+            Some(planned) if !self.joins => (None, planned.note.msg.clone()),
             _ => self.way_in(subject, &mut notes),
         };
         notes.extend(
@@ -234,6 +272,7 @@ impl Review<'_> {
             notes.extend(closed.map(|note| (Severity::Warning, note)));
         }
         match planned {
+            _ if !self.joins => {}
             // A member has no join ahead of it that could fail.
             Some(planned) if planned.action == Action::Keep => {
                 notes.iter_mut().for_each(|(severity, _)| *severity = Severity::Warning.max(*severity));
@@ -252,6 +291,8 @@ impl Review<'_> {
             action: planned.map_or(if_blank, |planned| planned.action),
             address: address.map(|server| server.authority()),
             why,
+            days_left: planned.and_then(|planned| planned.days_left),
+            kubelet_days_left: planned.and_then(|planned| planned.kubelet_days_left),
         };
         (row, notes)
     }
@@ -343,15 +384,17 @@ impl Findings {
     }
 }
 
-fn summary(hosts: usize, findings: &[Entry], offline: bool) -> String {
+fn failing_hosts(findings: &[Entry]) -> usize {
+    let errors = findings.iter().filter(|entry| entry.severity == Severity::Error);
+    errors.flat_map(|entry| &entry.hosts).collect::<HashSet<_>>().len()
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn summary(hosts: usize, findings: &[Entry], verdict: &str) -> String {
     let with = |severity| findings.iter().filter(move |entry| entry.severity == severity);
-    let counted = |count, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-    let failing: HashSet<_> = with(Severity::Error).flat_map(|entry| &entry.hosts).collect();
-    let verdict = match failing.len() {
-        0 if offline => "The inventory is sound. No host was asked.".to_owned(),
-        0 => "No join would fail.".to_owned(),
-        count => format!("A run would fail on {}.", counted(count, "host")),
-    };
     let (errors, warnings) = (with(Severity::Error).count(), with(Severity::Warning).count());
     format!(
         "{}, {}, {}. {verdict}",

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::report::Entry;
 use super::{Severity, Topic};
-use crate::plan::schedule::Stage;
-use crate::plan::{Action, Notice};
+use crate::plan::schedule::{RunMode, Stage};
+use crate::plan::{Action, Condition, Notice};
 use crate::selection::CandidateReport;
 use crate::{Endpoint, Note, Reason};
 
@@ -18,6 +19,12 @@ pub struct PlanResult {
     #[serde(default)]
     etcd_troubles: Vec<Note>,
     pub(super) leaderless: Option<Note>,
+    pub(super) refusal: Option<Note>,
+    pub(super) condition: Option<Condition>,
+    #[serde(default)]
+    pub(super) findings: Vec<Entry>,
+    #[serde(default)]
+    pub(super) mode: RunMode,
     #[serde(default)]
     pub(super) notes: Vec<Notice>,
     pub(super) kubernetes_version: Option<String>,
@@ -30,6 +37,8 @@ pub struct PlanResult {
 pub(super) struct Planned {
     pub state: Option<String>,
     pub action: Action,
+    pub days_left: Option<i64>,
+    pub kubelet_days_left: Option<i64>,
     #[serde(flatten)]
     pub note: Note,
 }

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::Severity;
 use super::report::{Entry, Row};
+use crate::distro::Role;
 use crate::values::listed;
 
 const WIDTH: usize = 100;
@@ -23,7 +24,13 @@ pub(super) fn render(rows: &[Row], entries: &[Entry], offline: bool) -> Vec<Stri
         for entry in shown {
             lines.extend([String::new(), heading(entry, &entry.hosts.iter().collect::<Vec<_>>())]);
             lines.extend(wrapped(&entry.note.msg));
-            lines.extend(wrapped(&format!("Remedy: {}", entry.note.hint)));
+            // A command stays on one line, so that it can be copied.
+            let (prose, command) = entry
+                .note
+                .hint
+                .split_at(entry.note.hint.find("ansible-playbook ").unwrap_or(entry.note.hint.len()));
+            lines.extend(wrapped(&format!("Remedy: {prose}")));
+            lines.extend((!command.is_empty()).then(|| format!("{INDENT}{command}")));
         }
         if let Some(entry) = rest.first() {
             let hosts: Vec<_> = rest.iter().flat_map(|entry| &entry.hosts).collect();
@@ -36,27 +43,25 @@ pub(super) fn render(rows: &[Row], entries: &[Entry], offline: bool) -> Vec<Stri
 
 fn table(rows: &[Row], offline: bool) -> Vec<String> {
     let action = if offline { "IF BLANK" } else { "A RUN WOULD" };
-    let header = ["HOST", "ROLE", "STATE", action, "JOINS THROUGH", "WHY"].map(str::to_owned);
+    let header = ["HOST", "ROLE", "STATE", action, "JOINS THROUGH", "DAYS LEFT", "WHY"].map(str::to_owned);
     let cells = |row: &Row| {
         let state = row.state.as_deref().unwrap_or(if offline { "not asked" } else { "-" });
         let address = row.address.as_deref().unwrap_or("-");
-        [
-            &row.host,
-            &row.role.to_string(),
-            state,
-            json!(row.action).as_str().unwrap_or_default(),
-            address,
-            &row.why,
-        ]
-        .map(str::to_owned)
+        let own = row.days_left.filter(|_| row.role == Role::ControlPlane).map(|days| days.to_string());
+        let days = listed(own.into_iter().chain(row.kubelet_days_left.map(|days| format!("kubelet {days}"))));
+        let (role, action) = (row.role.to_string(), json!(row.action));
+        [&row.host, &role, state, action.as_str().unwrap_or_default(), address, &days, &row.why]
+            .map(str::to_owned)
     };
     let grid: Vec<_> = [header].into_iter().chain(rows.iter().map(cells)).collect();
-    let widths: [usize; 6] = std::array::from_fn(|column| {
-        grid.iter().map(|cells| cells[column].chars().count()).max().unwrap_or_default()
-    });
-    let line = |cells: &[String; 6]| {
+    let columns =
+        (0..grid[0].len()).filter(|column| grid[1..].iter().any(|cells| !cells[*column].is_empty()));
+    let width =
+        |column: usize| grid.iter().map(|cells| cells[column].chars().count()).max().unwrap_or_default();
+    let columns: Vec<_> = columns.map(|column| (column, width(column))).collect();
+    let line = |cells: &[String; 7]| {
         let padded: String =
-            cells.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+            columns.iter().map(|&(column, width)| format!("{:width$}  ", cells[column])).collect();
         padded.trim_end().to_owned()
     };
     grid.iter().map(line).collect()

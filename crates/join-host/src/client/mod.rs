@@ -14,6 +14,7 @@ use join_core::kubeconfig::{self, Kubeconfig};
 use join_core::pki::CaBundle;
 use join_core::{Endpoint, Fault, Host, Reason, Result, Secret};
 use reqwest::Method;
+use reqwest::blocking::Response;
 use reqwest::header::{CONTENT_TYPE, DATE, RETRY_AFTER};
 use rustls::sign::CertifiedKey;
 use serde_json::Value;
@@ -119,6 +120,22 @@ impl Client {
         Ok(answer)
     }
 
+    /// The body of a successful answer, to be read as it comes and however long it is.
+    pub(crate) fn stream(
+        &self,
+        server: &Endpoint,
+        path: &str,
+        body: &Value,
+        deadline: Deadline,
+    ) -> Result<Response> {
+        let request = Request { method: Method::POST, path, body: Some(body), max_bytes: u64::MAX };
+        let (response, _) = self.open(server, &request, &Tracker::current(), deadline)?;
+        match response.status().as_u16() {
+            200 => Ok(response),
+            status => Err(Fault::new(Reason::ApiError, format!("HTTP {status}"))),
+        }
+    }
+
     fn exchange(&self, server: &Endpoint, request: Request<'_>, deadline: Deadline) -> Result<Answer> {
         let tracker = Tracker::current();
         let (mut answer, mut delay) =
@@ -145,11 +162,28 @@ impl Client {
         tracker: &Tracker,
         deadline: Deadline,
     ) -> Result<(Answer, Option<Duration>)> {
+        let (response, verifier) = self.open(server, request, tracker, deadline)?;
+        let status = response.status().as_u16();
+        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
+        let date = header(DATE).map(str::to_owned);
+        let delay = health::retry_delay(request.path, status, header(RETRY_AFTER));
+        let mut body = Vec::new();
+        response
+            .take(request.max_bytes)
+            .read_to_end(&mut body)
+            .map_err(|error| explain(&error, &verifier, tracker))?;
+        Ok((Answer { status, date, body: String::from_utf8_lossy(&body).into_owned() }, delay))
+    }
+
+    fn open(
+        &self,
+        server: &Endpoint,
+        request: &Request<'_>,
+        tracker: &Tracker,
+        deadline: Deadline,
+    ) -> Result<(Response, Arc<Verifier>)> {
         tracker.reach(Stage::Connection);
         let verifier = Verifier::new(self.trust.clone(), tracker.clone());
-        let explain = |error: &(dyn std::error::Error + 'static)| {
-            verifier.rejection().unwrap_or_else(|| transport_fault::classify(error, tracker.stage()))
-        };
         let mut builder = reqwest::blocking::Client::builder()
             .tls_backend_preconfigured(verifier.clone().client_config(self.credential.identity.clone())?)
             .no_proxy()
@@ -173,15 +207,12 @@ impl Client {
         if let Some(body) = request.body {
             outgoing = outgoing.header(CONTENT_TYPE, "application/json").body(body.to_string());
         }
-        let response = outgoing.send().map_err(|error| explain(&error))?;
-        let status = response.status().as_u16();
-        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-        let date = header(DATE).map(str::to_owned);
-        let delay = health::retry_delay(request.path, status, header(RETRY_AFTER));
-        let mut body = Vec::new();
-        response.take(request.max_bytes).read_to_end(&mut body).map_err(|error| explain(&error))?;
-        Ok((Answer { status, date, body: String::from_utf8_lossy(&body).into_owned() }, delay))
+        Ok((outgoing.send().map_err(|error| explain(&error, &verifier, tracker))?, verifier))
     }
+}
+
+fn explain(error: &(dyn std::error::Error + 'static), verifier: &Verifier, tracker: &Tracker) -> Fault {
+    verifier.rejection().unwrap_or_else(|| transport_fault::classify(error, tracker.stage()))
 }
 
 struct Request<'a> {

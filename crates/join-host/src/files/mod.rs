@@ -1,5 +1,6 @@
 //! Bounded reads, and safe writes.
 
+mod moving;
 mod writing;
 
 use std::collections::BTreeSet;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use join_core::pki::CaBundle;
 use join_core::{Fault, FilePath, Reason, Result, Secret};
 
+pub use self::moving::{create_private, create_private_folder, remove, rename_if_present, replace_with};
 pub use self::writing::{Care, exchange};
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -94,7 +96,7 @@ fn metadata(path: &Path) -> Result<Option<Metadata>> {
     }
 }
 
-fn failed(verb: &str, path: &Path, error: &io::Error) -> Fault {
+pub(crate) fn failed(verb: &str, path: &Path, error: &io::Error) -> Fault {
     Fault::new(Reason::HostError, format!("cannot {verb} {}: {error}", path.display()))
 }
 

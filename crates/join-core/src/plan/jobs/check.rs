@@ -21,7 +21,8 @@ pub(super) fn new_hosts(run: &mut Builder<'_>) {
 
 /// Members are tried too, since they would have to join again after a loss.
 pub(super) fn joins(run: &mut Builder<'_>) {
-    let is_tried = |action| !run.schedule.cluster.is_new && !matches!(action, Action::Skip | Action::Refuse);
+    let is_tried =
+        |action: Action| !run.schedule.cluster.is_new && (action == Action::Keep || action.is_new());
     let work = run.hosts(is_tried).into_iter().map(|(host, verdict)| {
         let step = |title, op| Step::new(title, verdict.note.reason, op);
         let mut steps = vec![step("Try the way to a control plane", Op::ProbeJoin)];

@@ -31,16 +31,7 @@ pub(super) fn hand_over(run: &mut Builder<'_>) {
             (host, vec![Step::new("Wait until its Node is Ready", verdict.note.reason, wait.clone())])
         })
         .collect();
-    let saves =
-        run.intent.kubeconfig && (is_cluster || (run.intent.mode == RunMode::Repair && run.is_kubeadm()));
-    let save = saves.then(|| Step {
-        saves_to: Some("kubejoin_kubeconfig"),
-        ..Step::new(
-            "Save the administrator's kubeconfig",
-            Reason::Member,
-            Op::SaveKubeconfig { only_if_stale: !is_cluster },
-        )
-    });
+    let save = save_kubeconfig(run);
     // Each control plane has a certificate of its own, so the file comes from the one that will lead the next run.
     let successor = (run.request.control_planes())
         .take_while(|host| host.name != run.leader.name)
@@ -56,4 +47,14 @@ pub(super) fn hand_over(run: &mut Builder<'_>) {
         }
     }
     run.stage("Finish", work);
+}
+
+/// Only cluster.yml creates the file. Other runs replace one that they have made useless.
+pub(super) fn save_kubeconfig(run: &Builder<'_>) -> Option<Step> {
+    let is_cluster = run.intent.mode == RunMode::Cluster;
+    let op = Op::SaveKubeconfig { only_if_stale: !is_cluster, renewed: run.intent.is_second };
+    let step = Step::new("Save the administrator's kubeconfig", Reason::Member, op);
+    let saves =
+        run.intent.kubeconfig && (is_cluster || (run.intent.mode != RunMode::Scale && run.is_kubeadm()));
+    saves.then_some(Step { saves_to: Some("kubejoin_kubeconfig"), ..step })
 }

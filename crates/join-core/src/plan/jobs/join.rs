@@ -2,7 +2,7 @@
 
 use super::{mend, proxy};
 use crate::distro::{Family, Role};
-use crate::plan::schedule::Builder;
+use crate::plan::schedule::{Builder, Need};
 use crate::plan::step::{Op, Step};
 use crate::plan::{Action, Surveyed, Verdict};
 
@@ -12,10 +12,10 @@ pub(super) fn prepare(run: &mut Builder<'_>) {
     run.stage("Prepare the joining hosts", work.collect());
 }
 
-pub(super) fn hosts(run: &mut Builder<'_>) {
+pub(super) fn hosts(run: &mut Builder<'_>) -> Vec<Need> {
     let joiners = run.new_hosts().into_iter().filter(|(_, verdict)| !verdict.action.founds());
     let work = joiners.map(|(host, verdict)| (host, steps(run, host, verdict))).collect();
-    run.rolling("Join", work, "Not joined, because {} failed and etcd is not grown after a failure.", false);
+    run.rolling("Join", work, "Not joined, because {} failed and etcd is not grown after a failure.", false)
 }
 
 fn steps(run: &Builder<'_>, host: &Surveyed, verdict: &Verdict) -> Vec<Step> {

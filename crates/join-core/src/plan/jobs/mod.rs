@@ -1,5 +1,6 @@
 //! The jobs of a run, in their order. Each file has the rules of one, and adds its stages.
 
+mod backup;
 mod certificates;
 mod check;
 mod finish;
@@ -9,11 +10,30 @@ mod listen;
 mod mend;
 mod proxy;
 mod records;
+mod recover;
+mod remove;
+mod renew;
 
+use super::course::Course;
 use super::schedule::Builder;
 
-pub(super) fn all(run: &mut Builder<'_>) {
+pub(super) fn all<'a>(run: &mut Builder<'a>, course: &Course<'a>) {
     run.proxied = proxy::servers(run);
+    match course {
+        Course::Usual => usual(run),
+        Course::Renew(due) => renew::certificates(run, due),
+        Course::Recover(recovery) => recover::cluster(run, recovery),
+        Course::Remove => remove::nodes(run),
+        Course::Destroy => remove::cluster(run),
+        Course::Backup => backup::cluster(run),
+        Course::Refused(_) => {}
+    }
+}
+
+fn usual(run: &mut Builder<'_>) {
+    // Only after a recovery does this run have nodes to remove, and they run no pods.
+    remove::take_out(run, false);
+    records::revoke_leftovers(run);
     check::new_hosts(run);
     listen::check_addresses(run);
     found::cluster(run);
@@ -22,15 +42,22 @@ pub(super) fn all(run: &mut Builder<'_>) {
     certificates::add_names(run);
     listen::move_components(run);
     records::prepare_endpoint(run);
-    join::hosts(run);
+    let joins = join::hosts(run);
     let repairs = mend::members(run);
     let moved = records::move_kube_proxy(run, repairs);
     proxy::retire(run, moved);
     proxy::warn_of_the_rest(run);
     finish::hand_over(run);
+    recover::conclude(run, joins);
 }
 
-pub(super) fn only_checks(run: &mut Builder<'_>) {
-    check::new_hosts(run);
-    check::joins(run);
+pub(super) fn only_checks<'a>(run: &mut Builder<'a>, course: &Course<'a>) {
+    match course {
+        Course::Usual | Course::Renew(_) if run.cluster.leader.is_some() => {
+            check::new_hosts(run);
+            check::joins(run);
+        }
+        Course::Remove => remove::check_drains(run),
+        _ => {}
+    }
 }

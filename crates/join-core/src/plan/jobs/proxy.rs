@@ -88,8 +88,8 @@ fn addresses(run: &Builder<'_>) -> impl Iterator<Item = Option<Endpoint>> {
     let is_one = |info: &NodeInfo| {
         matches!(info.state, State::Member | State::Unknown) && info.role != Some(Role::Worker)
     };
-    let serving =
-        run.request.control_planes().filter(move |host| joins(host) || host.info.as_ref().is_none_or(is_one));
+    let serving = (run.request.control_planes().filter(|host| !run.cluster.is_leaving(host)))
+        .filter(move |host| joins(host) || host.info.as_ref().is_none_or(is_one));
     serving.map(move |host| {
         let variables = run.request.variables_of(host);
         let moves =

@@ -4,6 +4,7 @@ use super::mend;
 use crate::plan::Action;
 use crate::plan::schedule::{Builder, Need};
 use crate::plan::step::{Destination, Op, Step};
+use crate::selection::Mode;
 use crate::{Endpoint, Reason};
 
 const HELD: &str = "Left as it was, because {} failed to update the cluster.";
@@ -16,12 +17,28 @@ pub(super) fn remove_members(run: &mut Builder<'_>) {
     run.gate("Update etcd's members", run.for_cluster(removals), HELD);
 }
 
+/// A run that was killed has not revoked its token. That of a host outside this run may be another run's, and in use.
+pub(super) fn revoke_leftovers(run: &mut Builder<'_>) {
+    let is_ours = |node: &str| run.request.host_called(node).is_some_and(|host| run.request.includes(host));
+    let tokens = run.view().into_iter().flat_map(|view| &view.join_tokens).filter(|(_, node)| is_ours(node));
+    let steps = tokens.map(|(id, node)| {
+        Step::new(
+            format!("Revoke the token of {node}"),
+            Reason::Unfinished,
+            Op::RevokeLeftover { id: id.clone() },
+        )
+    });
+    run.stage("Revoke what an interrupted run has left", run.for_cluster(steps));
+}
+
 /// An endpoint that works is given up only once every member has reached the new one, and is recorded last. One
 /// that is dead or missing is replaced at once, since joins need it.
 pub(super) fn prepare_endpoint(run: &mut Builder<'_>) {
     let Some(endpoint) = run.plan.endpoint.as_ref().filter(|_| may_record(run)) else { return };
     let is_lost = run.view().and_then(|view| view.control_plane_endpoint.as_ref()).is_some_and(|recorded| {
-        recorded.usable != Some(true) || run.addresses.after_moves(&recorded.url) != recorded.url
+        recorded.usable != Some(true)
+            || run.cluster.is_leaving_address(&recorded.url)
+            || run.addresses.after_moves(&recorded.url) != recorded.url
     });
     if !is_lost && (run.recorded_endpoint() != Some(endpoint) || run.addresses.retires_proxies) {
         let members = run.hosts(|action| action == Action::Keep).into_iter();
@@ -68,14 +85,7 @@ pub(super) fn move_kube_proxy(run: &mut Builder<'_>, mut needs: Vec<Need>) -> Ve
         tell_of_dead_server(run, current);
         return needs;
     }
-    let batch_size = run.request.batch_size;
-    let batches = 1 + run.request.hosts.len().div_ceil(batch_size.get());
-    let op = Op::RestartKubeProxy { mode: run.endpoint_mode(), server, batch_size, batches };
-    let step = Step::new(
-        "Record the endpoint, and restart kube-proxy if its server changes",
-        Reason::SettingDiffers,
-        op,
-    );
+    let step = kube_proxy_step(run, server, run.endpoint_mode());
     let place = run.schedule.stages.len();
     if let Some(stage) = run.stage("Update the ConfigMaps and kube-proxy", run.for_cluster([step])) {
         stage.needs.extend(needs.clone());
@@ -83,6 +93,13 @@ pub(super) fn move_kube_proxy(run: &mut Builder<'_>, mut needs: Vec<Need>) -> Ve
         needs.push(Need { stage: place, msg: HELD.to_owned() });
     }
     needs
+}
+
+pub(super) fn kube_proxy_step(run: &Builder<'_>, server: Option<Endpoint>, mode: Mode) -> Step {
+    let batch_size = run.request.batch_size;
+    let batches = 1 + run.request.hosts.len().div_ceil(batch_size.get());
+    let op = Op::RestartKubeProxy { mode, server, batch_size, batches };
+    Step::new("Record the endpoint, and restart kube-proxy if its server changes", Reason::SettingDiffers, op)
 }
 
 fn may_record(run: &Builder<'_>) -> bool {

@@ -1,17 +1,23 @@
 //! The members of a stacked etcd, and when one of them may be removed.
 
+mod database;
+mod health;
+
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::kubeadm::component::Manifest;
+pub use self::database::Database;
+pub use self::health::Health;
+use crate::kubeadm::component::{Component, Manifest};
 use crate::{Endpoint, Fault, Host, Reason, Result, yaml};
 
 /// How the local etcd is reached, with the client certificate that kubeadm issues for its health checks.
 pub struct Access {
-    pub endpoint: Endpoint,
+    pub endpoints: Vec<Endpoint>,
+    pub quota: Option<u64>,
     pub ca_file: PathBuf,
     pub certificate_file: PathBuf,
     pub key_file: PathBuf,
@@ -26,10 +32,27 @@ impl Access {
         };
         let ca_file = Path::new(flag("trusted-ca-file")?);
         Ok(Self {
-            endpoint: flag("advertise-client-urls")?.parse()?,
+            endpoints: vec![flag("advertise-client-urls")?.parse()?],
+            quota: flag("quota-backend-bytes").ok().and_then(|bytes| bytes.parse().ok()),
             ca_file: ca_file.to_owned(),
             certificate_file: ca_file.with_file_name("healthcheck-client.crt"),
             key_file: ca_file.with_file_name("healthcheck-client.key"),
+        })
+    }
+
+    /// An external etcd is reached as the API server reaches it.
+    pub fn from_api_server(source: &str) -> Result<Self> {
+        let manifest = Manifest::parse(source, Component::ApiServer.name())?;
+        let flag = |name: &str| {
+            let missing = || Fault::invalid_argument(format!("the API server has no --{name}"));
+            manifest.flag(name).map(|flag| flag.value).ok_or_else(missing)
+        };
+        Ok(Self {
+            endpoints: flag("etcd-servers")?.split(',').map(str::parse).collect::<Result<_>>()?,
+            quota: None,
+            ca_file: flag("etcd-cafile")?.into(),
+            certificate_file: flag("etcd-certfile")?.into(),
+            key_file: flag("etcd-keyfile")?.into(),
         })
     }
 }
@@ -107,6 +130,11 @@ impl Member {
         self.peer_urls.iter().any(|url| url.host == *host)
     }
 
+    /// Whether it has one of these names or addresses.
+    pub fn is_among(&self, known: &[String]) -> bool {
+        known.iter().any(|name| self.is_called(name) || name.parse().is_ok_and(|host| self.is_at(&host)))
+    }
+
     /// Its name, or its ID if it has none.
     pub fn label(&self) -> &str {
         if self.name.is_empty() { &self.id } else { &self.name }
@@ -140,6 +168,6 @@ pub fn check_removal(members: &[Member], leaving: &Member, even_if_healthy: bool
 }
 
 /// The gateway writes 64-bit numbers as decimal strings.
-fn hexadecimal_id(decimal: &Value) -> Option<String> {
+pub fn hexadecimal_id(decimal: &Value) -> Option<String> {
     Some(format!("{:x}", decimal.as_str()?.parse::<u64>().ok()?))
 }

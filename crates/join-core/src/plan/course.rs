@@ -1,0 +1,138 @@
+//! Which of the jobs a run is, by its mode and by what the hosts need first.
+
+use super::cluster::{Cluster, Status, answered};
+use super::recovery::Recovery;
+use super::renewal::{self, Due};
+use super::schedule::RunMode;
+use super::verdict::Action;
+use super::{Request, Surveyed, leaving};
+use crate::distro::Family;
+use crate::membership::State;
+use crate::pending::Work;
+use crate::{Note, Reason};
+
+pub(super) enum Course<'a> {
+    /// Founds, joins and repairs.
+    Usual,
+    /// This and a recovery are followed by a second survey, and then by the usual.
+    Renew(Vec<(&'a Surveyed, Due)>),
+    Recover(Recovery<'a>),
+    Remove,
+    Destroy,
+    Backup,
+    /// Nothing is touched.
+    Refused(Note),
+}
+
+impl<'a> Course<'a> {
+    pub fn choose(request: &'a Request<'a>, cluster: &Cluster<'a>) -> Self {
+        Self::try_choose(request, cluster).unwrap_or_else(Self::Refused)
+    }
+
+    fn try_choose(request: &'a Request<'a>, cluster: &Cluster<'a>) -> Result<Self, Note> {
+        let Some(intent) = request.intent else { return Ok(Self::Usual) };
+        let conflict = if let Status::Ambiguous(conflict) = &cluster.status { Some(conflict) } else { None };
+        match intent.mode {
+            RunMode::Cluster | RunMode::Repair if !intent.is_second && conflict.is_none() => {
+                let due = request
+                    .hosts
+                    .iter()
+                    .filter_map(|host| Some((host, renewal::due(host, request, cluster).ok()??)));
+                let due: Vec<_> = due.collect();
+                let can_serve =
+                    cluster.leader.is_some() || due.iter().any(|(host, _)| host.is_control_plane());
+                Ok(if due.is_empty() || !can_serve { Self::Usual } else { Self::Renew(due) })
+            }
+            RunMode::Cluster | RunMode::Repair | RunMode::Scale => Ok(Self::Usual),
+            _ if request.profile.family != Family::Kubeadm => Err(Reason::ManagedElsewhere
+                .because(format!(
+                    "this playbook is for kubeadm, and the cluster runs {}",
+                    request.profile.name
+                ))
+                .with_hint(format!("Use {}'s own commands.", request.profile.name))),
+            RunMode::Recover if intent.is_second => cluster.expect_leader().map(|_| Self::Usual),
+            RunMode::Recover => Recovery::assess(request, cluster).map(Self::Recover),
+            RunMode::Backup => cluster.expect_leader().map(|_| Self::Backup),
+            RunMode::Remove => {
+                conflict.cloned().map_or_else(|| leaving::check(request, cluster), Err)?;
+                Ok(if leaving::takes_the_last(request, cluster) { Self::Destroy } else { Self::Remove })
+            }
+        }
+    }
+
+    /// The control plane that takes the steps for others. It need not be live yet.
+    pub fn leader(&self, request: &'a Request<'a>, cluster: &Cluster<'a>) -> Option<&'a Surveyed> {
+        match self {
+            Self::Renew(due) => cluster.leader.or_else(|| {
+                let is_up = answered(request.control_planes())
+                    .find(|(_, info)| info.ready_api_server().is_some() && !cluster.is_foreign(info));
+                is_up
+                    .map(|(host, _)| host)
+                    .or_else(|| due.iter().map(|(host, _)| *host).find(|host| host.is_control_plane()))
+            }),
+            Self::Recover(recovery) => Some(recovery.source),
+            Self::Destroy => request.control_planes().next(),
+            Self::Refused(_) => None,
+            _ => cluster.leader,
+        }
+    }
+
+    /// `None` leaves a host of the run to the usual rules.
+    pub fn action(&self, host: &Surveyed, cluster: &Cluster<'_>) -> Option<(Action, Note)> {
+        let is = |other: &Surveyed| other.name == host.name;
+        Some(match self {
+            Self::Refused(_) => bystander(host),
+            _ if cluster.is_leaving(host) => {
+                (Action::Remove, Reason::Requested.because("it is named in kubejoin_remove"))
+            }
+            Self::Usual => return None,
+            Self::Renew(due) if due.iter().any(|(due, _)| is(due)) => {
+                let info = host.info.as_ref()?;
+                let is_begun =
+                    [Work::Renew, Work::RenewKubelet].iter().any(|work| info.pending.contains_key(work));
+                let note = match info.certificates.iter().any(|it| it.has_expired()) {
+                    true => Reason::CertExpired.because("certificates of it have expired"),
+                    false if is_begun => {
+                        Reason::Unfinished.because("a renewal of its certificates was interrupted")
+                    }
+                    false => Reason::CertExpiring
+                        .because("certificates of it have fewer than kubejoin_renew_days left"),
+                };
+                (Action::Renew, note.with_hint(""))
+            }
+            Self::Renew(_)
+                if cluster.leader.is_none()
+                    && host.info.as_ref().is_some_and(|info| !info.has_expired_certificate()) =>
+            {
+                (
+                    Action::Skip,
+                    Reason::LeftAlone
+                        .because("it is asked again once the control planes have their certificates"),
+                )
+            }
+            Self::Renew(_) => return None,
+            Self::Recover(recovery) if is(recovery.source) => {
+                (Action::Restore, Reason::Requested.because("the recovery starts from it"))
+            }
+            Self::Recover(recovery) if recovery.others.iter().any(|other| is(other)) => (
+                Action::Rejoin,
+                Reason::Requested.because("its etcd data is set aside, and it joins the recovered cluster"),
+            ),
+            Self::Recover(_) if host.info.is_some() && bystander(host).0 == Action::Skip => {
+                (Action::Skip, Reason::LeftAlone.because("it is asked again once the cluster is back"))
+            }
+            _ => bystander(host),
+        })
+    }
+}
+
+fn bystander(host: &Surveyed) -> (Action, Note) {
+    match &host.info {
+        Some(info) if info.state == State::Member && info.unfinished.is_none() => {
+            (Action::Keep, Reason::Member.because(&info.msg))
+        }
+        Some(info) if info.state == State::Absent => (Action::Skip, Reason::Absent.because("it is blank")),
+        Some(_) => (Action::Skip, Reason::LeftAlone.because("it is not known to be a complete member")),
+        None => (Action::Skip, Reason::Unreachable.because("it could not be asked")),
+    }
+}

@@ -1,0 +1,169 @@
+//! The steps that renew certificates. Each key is made on the host that uses it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use join_core::endpoint::distinct;
+use join_core::health::Check;
+use join_core::kubeadm::bootstrap_token::BootstrapToken;
+use join_core::kubeadm::layout;
+use join_core::kubeconfig::Kubeconfig;
+use join_core::membership::{ListedNode, NodeStatus};
+use join_core::pending::Work;
+use join_core::pki::CaBundle;
+use join_core::pki::expiry::KNOWN;
+use join_core::{Endpoint, Fault, Reason, Result};
+use join_host::kubeconfig::KubeconfigFile;
+use join_host::{Client, Deadline, certificates, files, pending, poll, programs, race, static_pods, system};
+use serde_json::json;
+
+use super::kubeadm::path;
+use super::node;
+use super::run::Run;
+use crate::join_credentials::JoinCredentials;
+use crate::support::data_dir;
+
+/// The controller manager may first have to win its election.
+const SIGNING_PATIENCE: Duration = Duration::from_secs(120);
+const OLD_KUBECONFIG: &str = "kubejoin/old-kubelet.conf";
+const OLD_CERTIFICATE: &str = "/var/lib/kubelet/pki/kubelet-client-previous.pem";
+
+pub fn control_plane(run: &mut Run<'_>, names: &[String]) -> anyhow::Result<()> {
+    let begun = pending::read(data_dir(None))?.remove(&Work::Renew).unwrap_or_default();
+    let is_due = |name: &str| names.iter().any(|due| due == name) || begun.split(',').any(|due| due == name);
+    let due: Vec<_> = KNOWN.iter().filter(|known| is_due(known.name)).collect();
+    run.host.begin(Work::Renew, &due.iter().map(|known| known.name).collect::<Vec<_>>().join(","))?;
+    for known in &due {
+        run.host.command(&["kubeadm", "certs", "renew", known.name])?;
+    }
+    // kubeadm also exits 0 for what it has passed over.
+    let stuck =
+        certificates::of_kubeadm(data_dir(None)).into_iter().find(|it| it.has_expired() && is_due(&it.name));
+    if let Some(stuck) = stuck {
+        Err(Fault::new(Reason::CertExpired, format!("kubeadm has not renewed {}", stuck.name))
+            .with_hint("Run `kubeadm certs check-expiration` on this host."))?;
+    }
+    revive_kubelet(run)?;
+    let users = distinct(due.iter().filter_map(|known| known.user));
+    run.host
+        .act(&format!("restart {}", users.join(", ")), || static_pods::restart(data_dir(None), &users))?;
+    run.host.end(Work::Renew)?;
+    run.host.did("given new certificates");
+    Ok(())
+}
+
+/// A kubelet that starts with an expired certificate ends at once, and runs no static pod, unless it has a token to
+/// ask for another. The API is not there to grant one, nor to say that it should, so it gets one that is worth nothing.
+fn revive_kubelet(run: &mut Run<'_>) -> anyhow::Result<()> {
+    let kubeconfig = KubeconfigFile::read(&path(layout::KUBELET_KUBECONFIG)).ok();
+    let is_valid = kubeconfig.as_ref().and_then(certificates::of_kubelet).is_some_and(|it| !it.has_expired());
+    let state = programs::run(&["systemctl", "show", "--property=SubState,NRestarts", "kubelet"])?;
+    let runs = state.lines().all(|line| matches!(line, "SubState=running" | "NRestarts=0"));
+    let Some((server, node)) = system::own_api_server(data_dir(None))
+        .zip(run.node.member_name.clone())
+        .filter(|_| !is_valid && !runs)
+    else {
+        return Ok(());
+    };
+    run.host.begin(Work::RenewKubelet, &node)?;
+    write_bootstrap(run, &server, &BootstrapToken::from_random(&system::random()?).expose())?;
+    node::restart(run)
+}
+
+pub fn grant(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
+    let Some(found) = run.admin()?.get(&NodeStatus::path(node))? else { return Ok(()) };
+    run.host.memory.node_addresses = ListedNode::of(&found).addresses;
+    run.host.output.secrets =
+        Some(json!(run.call::<JoinCredentials>(json!({"role": "worker", "ttl": "10m", "for_node": node}))?));
+    Ok(())
+}
+
+pub fn kubelet(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
+    // The next survey finds that its Node is gone, and says so.
+    let Some(token) = run.host.secrets.token.clone() else {
+        return run.host.remove([path(layout::BOOTSTRAP_KUBECONFIG)]);
+    };
+    let addresses = &run.host.memory.node_addresses;
+    if !addresses.is_empty() && !addresses.iter().any(|ip| system::is_local(*ip)) {
+        Err(Fault::new(
+            Reason::NameTaken,
+            format!("the Node {node} has none of this host's addresses, so it may be another machine's"),
+        )
+        .with_hint(
+            "If this host's address has changed, take it out with remove.yml and join it with scale.yml.",
+        ))?;
+    }
+    let server = find_server(run)?;
+    let (kubeconfig, certificate) =
+        (path(layout::KUBELET_KUBECONFIG), PathBuf::from(layout::KUBELET_CERTIFICATE));
+    let pairs = [(kubeconfig.clone(), path(OLD_KUBECONFIG)), (certificate, OLD_CERTIFICATE.into())];
+    run.host.begin(Work::RenewKubelet, node)?;
+    write_bootstrap(run, &server, &token)?;
+    // A kubelet keeps a certificate that is still valid. An interrupted run has set the first ones aside already.
+    run.host.act("set the kubelet's certificate aside", || {
+        pairs.iter().try_for_each(|(own, old)| {
+            if old.symlink_metadata().is_ok() {
+                files::remove(own)
+            } else {
+                files::rename_if_present(own, old)
+            }
+        })
+    })?;
+    node::restart(run)?;
+    let issued = poll::until(Deadline::from(run.wait_timeout()).within(SIGNING_PATIENCE), || {
+        let found = KubeconfigFile::read(&kubeconfig).ok().as_ref().and_then(certificates::of_kubelet);
+        found.filter(|it| !it.has_expired()).ok_or_else(|| {
+            Fault::new(Reason::CertExpired, "the kubelet was issued no certificate, and has its old one back")
+                .with_hint(
+                    "See `kubectl get csr`, and whether the controller manager runs and has the CA's key.",
+                )
+        })
+    });
+    if issued.is_err() {
+        run.host.act("put the kubelet's certificate back", || {
+            pairs.iter().try_for_each(|(own, old)| files::rename_if_present(old, own))
+        })?;
+        node::restart(run)?;
+    }
+    run.host.remove([path(layout::BOOTSTRAP_KUBECONFIG)])?;
+    pairs.iter().try_for_each(|(_, old)| files::remove(old))?;
+    run.host.end(Work::RenewKubelet)?;
+    issued?;
+    run.host.memory.restarted = true;
+    node::await_ready(run, true)?;
+    run.host.did("given a new kubelet certificate");
+    Ok(())
+}
+
+/// The new kubelet.conf takes the server of the bootstrap file, so the old one comes first.
+fn find_server(run: &Run<'_>) -> Result<Endpoint> {
+    let named = [OLD_KUBECONFIG, layout::KUBELET_KUBECONFIG]
+        .into_iter()
+        .find_map(|name| KubeconfigFile::read(&path(name)).ok());
+    let servers = distinct(
+        named
+            .map(|file| file.config.server)
+            .into_iter()
+            .chain(run.cluster.endpoint.clone())
+            .chain(run.cluster.servers.clone()),
+    );
+    let client = Client::anonymous(Some(&ca()?))?;
+    let deadline = Deadline::from(run.wait_timeout());
+    let trials = race::first_usable(servers, deadline, move |server, deadline| {
+        client.probe(server, Check::READY_OR_GUARDED, deadline)
+    })?;
+    Ok(trials.winner()?.0.clone())
+}
+
+fn ca() -> Result<CaBundle> {
+    files::parse(&path(layout::CA_CERTIFICATE), CaBundle::from_pem)
+}
+
+fn write_bootstrap(run: &mut Run<'_>, server: &Endpoint, token: &str) -> anyhow::Result<()> {
+    let (file, content) = (
+        path(layout::BOOTSTRAP_KUBECONFIG),
+        Kubeconfig::for_bootstrap(server, &ca()?, &token.to_owned().into()),
+    );
+    run.host.remove([file.clone()])?;
+    run.host.mark(&file, &format!("{content:#}\n"))
+}

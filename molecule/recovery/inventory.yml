@@ -1,0 +1,15 @@
+---
+all:
+  vars:
+    lab_balancer: true
+    loadbalancer_apiserver: { address: 198.51.100.100, port: 6443 }
+    kubejoin_kubeconfig: ""
+    kubejoin_probe_timeout: 4
+kube_control_plane:
+  hosts:
+    cp1: { ip: 198.51.100.11 }
+    cp2: { ip: 198.51.100.12, kube_apiserver_bind_address: 198.51.100.212 }
+    cp3: { ip: 198.51.100.13 }
+kube_node:
+  hosts:
+    w1: { ip: 198.51.100.21 }

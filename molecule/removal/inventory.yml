@@ -1,0 +1,14 @@
+---
+# With nothing in front of them, cp1 is the endpoint.
+all:
+  vars:
+    kubejoin_kubeconfig: ""
+kube_control_plane:
+  hosts:
+    cp1: { ip: 198.51.100.11 }
+    cp2: { ip: 198.51.100.12 }
+    cp3: { ip: 198.51.100.13 }
+kube_node:
+  hosts:
+    w1: { ip: 198.51.100.21 }
+    w2: { ip: 198.51.100.22 }

@@ -1,0 +1,12 @@
+---
+all:
+  vars:
+    kubejoin_kubeconfig: ""
+kube_control_plane:
+  hosts:
+    cp1: { ip: 198.51.100.11 }
+    cp2: { ip: 198.51.100.12 }
+kube_node:
+  hosts:
+    w1: { ip: 198.51.100.21 }
+    w2: { ip: 198.51.100.22 }

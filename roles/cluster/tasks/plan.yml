@@ -1,0 +1,37 @@
+---
+# One include in place of two, since a skipped one would print a line for every host.
+- name: Survey the hosts
+  ansible.builtin.include_tasks: >-
+    {{ 'addresses.yml' if __kubejoin_inventory.lacking_facts or __kubejoin_inventory.outside_limit or __kubejoin_ungrouped
+       else 'survey.yml' }}
+
+- name: Plan for the whole inventory
+  kubejoin.cluster.kube_cluster_plan:
+    distribution: "{{ kubejoin_distribution }}"
+    control_plane_group: "{{ kubejoin_control_plane_group }}"
+    worker_group: "{{ kubejoin_worker_group }}"
+    default_version: "{{ __kubejoin_default_version if __kubejoin_installs else omit }}"
+    ca_cert_hash: "{{ kubejoin_ca_cert_hash }}"
+    rejoin: "{{ kubejoin_rejoin }}"
+    remove_etcd_members: "{{ kubejoin_remove_etcd_members }}"
+    batch_size: "{{ kubejoin_batch_size }}"
+    warn: "{{ not __kubejoin_only_checks }}"
+    settings:
+      supplementary_addresses_in_ssl_keys: "{{ supplementary_addresses_in_ssl_keys }}"
+      loadbalancer_apiserver_type: "{{ loadbalancer_apiserver_type | default('') }}"
+      loadbalancer_apiserver_port: "{{ loadbalancer_apiserver_port | default('') }}"
+      kubejoin_remove: "{{ kubejoin_remove }}"
+      kubejoin_destroy: "{{ kubejoin_destroy }}"
+      kubejoin_renew_days: "{{ kubejoin_renew_days }}"
+      kubejoin_recover_from: "{{ kubejoin_recover_from }}"
+      kubejoin_snapshot: "{{ kubejoin_snapshot }}"
+      kubejoin_roll_back: "{{ kubejoin_roll_back }}"
+      inventory_sources: "{{ ansible_inventory_sources }}"
+    intent:
+      mode: "{{ kubejoin_mode }}"
+      network_manifest: "{{ kubejoin_network_manifest is truthy }}"
+      kubeconfig: "{{ kubejoin_kubeconfig is truthy }}"
+      only_checks: "{{ __kubejoin_only_checks }}"
+      is_second: "{{ __kubejoin_is_second }}"
+  register: kubejoin_plan
+  run_once: true
