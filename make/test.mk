@@ -1,7 +1,7 @@
 # `make check`, `make test`, and their parts. Whatever can dial runs under scripts/isolated; downloads come before.
 
 ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
-RARE_SCENARIOS := external_etcd first_release hand_made ipv6 own_names rke2
+RARE_SCENARIOS := external_etcd expired first_release hand_made ipv6 own_names recovery rke2 three_upgrades upgrade
 SCENARIOS := $(filter-out $(RARE_SCENARIOS),$(ALL_SCENARIOS))
 FIRST_RELEASE := 376b02f
 LAB_VERSIONS := 1.34.3 1.31.4

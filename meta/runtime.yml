@@ -36,6 +36,8 @@ plugin_routing:
       action_plugin: kubejoin.cluster.run
     kube_node_info:
       action_plugin: kubejoin.cluster.run
+    kube_node_labels:
+      action_plugin: kubejoin.cluster.run
     kube_port_check:
       action_plugin: kubejoin.cluster.run
     kube_step:

@@ -7,6 +7,7 @@ use join_core::distro::{Distribution, KUBEADM, Role};
 use join_core::endpoint::BindAddress;
 use join_core::inventory::{Inventory, unread};
 use join_core::kubeadm::component::Component;
+use join_core::labels::Wishes;
 use join_core::pki::CaHash;
 use join_core::plan::schedule::Intent;
 use join_core::plan::{self, Plan, Request, Settings, Surveyed};
@@ -60,7 +61,7 @@ pub struct Options {
     /// The same for the groups that have a host which is neither a control plane nor a worker.
     #[serde(default)]
     other_groups: Vec<String>,
-    /// The cluster's variables for certificates, the local proxy, a removal and a recovery.
+    /// The cluster's variables for certificates, the local proxy, a removal, a recovery and an upgrade.
     settings: Option<Settings>,
     /// What the run is for. With it, the plan has `stages`.
     intent: Option<Intent>,
@@ -96,6 +97,12 @@ struct HostOption {
     kube_controller_manager_bind_address: Option<BindAddress>,
     /// Where its scheduler is to listen.
     kube_scheduler_bind_address: Option<BindAddress>,
+    /// Its Node's labels, as for `kube_node_labels`.
+    #[serde(default)]
+    node_labels: Value,
+    /// Its Node's taints.
+    #[serde(default)]
+    node_taints: Value,
     /// A worker's `ip` and its other addresses, under the keys of `control_planes`. Malformed ones count as unknown.
     addresses: Option<Map<String, Value>>,
     /// Its `kube_node_info` result. A failed, skipped or missing one counts as no answer.
@@ -166,6 +173,7 @@ impl HostOption {
             role: self.role,
             info,
             failure,
+            labels: Wishes::parse(&self.node_labels, &self.node_taints),
             node_name: self.node_name,
             kubernetes_version: self.kubernetes_version,
             bind_addresses: bind_addresses

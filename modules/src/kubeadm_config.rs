@@ -13,6 +13,7 @@ use join_core::kubeadm::inheritance::Inheritance;
 use join_core::kubeadm::layout;
 use join_core::kubeadm::network::{self, Subnet};
 use join_core::kubeconfig::Kubeconfig;
+use join_core::labels::Taint;
 use join_core::membership::Operation;
 use join_core::values::Version;
 use join_core::{Address, Endpoint, Fault, FilePath, Host, Reason, Secret};
@@ -42,6 +43,9 @@ pub struct Options {
     /// Whether a control plane is left untainted, so that it also runs ordinary pods.
     #[serde(default)]
     schedulable: bool,
+    /// The taints that the Node registers with, as for `kube_node_labels`.
+    #[serde(default)]
+    taints: Value,
     /// Further addresses that this host must have, such as the other components' bind addresses.
     #[serde(default)]
     local_addresses: Vec<Host>,
@@ -243,6 +247,7 @@ fn node(options: &Options, inventory: &Inventory, has_external_etcd: bool) -> an
             .unwrap_or_default(),
         api_server,
         schedulable: options.schedulable,
+        taints: Taint::parse_all(&options.taints)?,
         cri_socket: options.cri_socket.clone(),
         patches_dir: options.patches_dir.as_ref().map(|folder| folder.display().to_string()),
         has_ca: data_dir(None).join(layout::CA_CERTIFICATE).exists(),

@@ -16,6 +16,7 @@ mod kube_etcd_member;
 mod kube_etcd_snapshot;
 mod kube_host_plan;
 mod kube_node_info;
+mod kube_node_labels;
 mod kube_port_check;
 mod kube_step;
 mod kubeadm_config;
@@ -46,6 +47,7 @@ const MODULES: &[Entry] = &[
     Entry::of::<kube_etcd_snapshot::KubeEtcdSnapshot>(),
     Entry::of::<kube_host_plan::KubeHostPlan>(),
     Entry::of::<kube_node_info::KubeNodeInfo>(),
+    Entry::of::<kube_node_labels::KubeNodeLabels>(),
     Entry::of::<kube_port_check::KubePortCheck>(),
     Entry::of::<kube_step::KubeStep>(),
     Entry::of::<kubeadm_config::KubeadmConfig>(),

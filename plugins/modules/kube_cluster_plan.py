@@ -52,6 +52,14 @@ options:
         type: str
         description:
         - Where its scheduler is to listen.
+      node_labels:
+        type: raw
+        description:
+        - Its Node's labels, as for C(kube_node_labels).
+      node_taints:
+        type: raw
+        description:
+        - Its Node's taints.
       addresses:
         type: dict
         description:
@@ -127,7 +135,7 @@ options:
   settings:
     type: dict
     description:
-    - The cluster's variables for certificates, the local proxy, a removal and a recovery.
+    - The cluster's variables for certificates, the local proxy, a removal, a recovery and an upgrade.
     suboptions:
       supplementary_addresses_in_ssl_keys:
         type: list
@@ -177,6 +185,10 @@ options:
         default: false
         description:
         - Whether it may do so although etcd has a quorum.
+      kubejoin_max_unavailable:
+        type: str
+        description:
+        - 'How many workers an upgrade drains at a time: a number, or a share such as C(20%).'
       inventory_sources:
         type: list
         elements: str
@@ -197,6 +209,7 @@ options:
         - remove
         - backup
         - recover
+        - upgrade
         description:
         - C(cluster) founds, joins and repairs, C(scale) only joins, and C(repair) only repairs. The others do as they are called.
       network_manifest:
@@ -384,7 +397,7 @@ refusal:
   type: dict
   returned: when it applies
   description:
-  - Why a removal, a backup or a recovery does not begin, in the same form.
+  - Why a removal, a backup, a recovery or an upgrade does not begin, in the same form.
   contains:
     reason:
       type: str
@@ -566,6 +579,11 @@ inheritance:
       returned: when it applies
       description:
       - Whether etcd is external, so that control planes run none.
+    pins_etcd:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether the tag of etcd's image is set, so that an upgrade leaves it.
     cert_sans:
       type: list
       returned: when it applies

@@ -50,7 +50,7 @@ options:
   wishes:
     type: dict
     description:
-    - This host's C(node_name), C(kubernetes_version) and bind addresses, for C(kube_cluster_plan). They are returned as they are. A task sees play variables, which the plan cannot read from other hosts.
+    - This host's C(node_name), C(kubernetes_version), labels, taints and bind addresses, for C(kube_cluster_plan). They are returned as they are. A task sees play variables, which the plan cannot read from other hosts.
   kubeadm_overrides:
     type: dict
     description:
@@ -59,7 +59,7 @@ options:
     type: bool
     default: false
     description:
-    - Whether a control plane also looks for what only a check or a removal needs to know.
+    - Whether a control plane also looks for what only a check, a removal or an upgrade needs to know.
   timeout:
     type: float
     default: 10.0
@@ -136,6 +136,16 @@ kubelet_version:
   returned: when it applies
   description:
   - The release of its kubelet, as its Node has it.
+node:
+  type: dict
+  returned: when it applies
+  description:
+  - Its Node's labels and taints, whether that is cordoned, and kubejoin's annotations, in the form of a Node.
+component_versions:
+  type: list
+  returned: when it applies
+  description:
+  - On a kubeadm control plane, the releases in its components' manifests.
 server:
   type: str
   returned: when it applies
@@ -314,7 +324,7 @@ pending:
   type: dict
   returned: when it applies
   description:
-  - What a removal, a renewal or a recovery has begun here and not finished.
+  - What a removal, a renewal, a recovery or an upgrade has begun here and not finished.
 etcd_database:
   type: dict
   returned: when it applies
@@ -476,6 +486,11 @@ inheritance:
       returned: when it applies
       description:
       - Whether etcd is external, so that control planes run none.
+    pins_etcd:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether the tag of etcd's image is set, so that an upgrade leaves it.
     cert_sans:
       type: list
       returned: when it applies
@@ -527,6 +542,11 @@ nodes:
       returned: when it applies
       description:
       - Whether it is Ready.
+    kubelet_version:
+      type: str
+      returned: when it applies
+      description:
+      - The release of its kubelet.
 kubernetes_version:
   type: str
   returned: when it applies
@@ -660,6 +680,16 @@ returned_members:
   returned: when it applies
   description:
   - With C(thorough), the etcd members from before a recovery that run again.
+drift:
+  type: dict
+  returned: when it applies
+  description:
+  - With C(thorough), how C(kubeadm_overrides) differ from the cluster's configuration.
+kube_proxy_restart_pending:
+  type: bool
+  returned: when it applies
+  description:
+  - Whether kube-proxy's pods still run with an old configuration.
 blocking_budgets:
   type: list
   returned: when it applies

@@ -92,6 +92,10 @@ options:
     default: false
     description:
     - Whether a control plane is left untainted, so that it also runs ordinary pods.
+  taints:
+    type: raw
+    description:
+    - The taints that the Node registers with, as for C(kube_node_labels).
   local_addresses:
     type: list
     elements: str
@@ -153,6 +157,11 @@ options:
         default: false
         description:
         - Whether etcd is external, so that control planes run none.
+      pins_etcd:
+        type: bool
+        default: false
+        description:
+        - Whether the tag of etcd's image is set, so that an upgrade leaves it.
       cert_sans:
         type: list
         elements: str
@@ -430,6 +439,11 @@ inheritance:
       returned: when it applies
       description:
       - Whether etcd is external, so that control planes run none.
+    pins_etcd:
+      type: bool
+      returned: when it applies
+      description:
+      - Whether the tag of etcd's image is set, so that an upgrade leaves it.
     cert_sans:
       type: list
       returned: when it applies
@@ -489,6 +503,10 @@ ARGUMENT_SPEC = r"""
   "schedulable": {
     "type": "bool",
     "default": false,
+    "no_log": false
+  },
+  "taints": {
+    "type": "raw",
     "no_log": false
   },
   "local_addresses": {

@@ -25,7 +25,7 @@ OF_NEW_HOSTS = """
     kubeadm_init_phases_skip kubejoin_binaries_dir kubejoin_binary_checksums kubejoin_containerd_cri_options
     kubejoin_containerd_package kubejoin_data_dir kubejoin_distribution_config kubejoin_ipv6_forwarding
     kubejoin_kubeadm_overrides kubejoin_prepare kubejoin_release_url kubejoin_swap kubejoin_worker_group
-    no_proxy preinstall_selinux_state runc_version supplementary_addresses_in_ssl_keys
+    no_proxy node_taints preinstall_selinux_state runc_version supplementary_addresses_in_ssl_keys
 """.split()  # noqa: SIM905
 # These have a default, which must not take the place of a mistyped value. The others may come from an
 # inventory for Kubespray, and rest on variables that only Kubespray has.

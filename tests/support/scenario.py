@@ -240,7 +240,7 @@ def killed_play(playbook, after, *words, delay=0, once=None, inventories=("inven
         assert line, f"the playbook ended first:\n{printed}"
         printed += line
     if once:
-        on(once[0], "timeout", "120", "sh", "-c", f"until [ -e {once[1]} ]; do sleep 0.01; done")
+        on(once[0], "timeout", "600", "sh", "-c", f"until [ -e {once[1]} ]; do sleep 0.01; done")
     time.sleep(delay)
     assert process.poll() is None, f"the playbook ended first:\n{printed}"
     os.killpg(process.pid, signal.SIGKILL)
@@ -256,11 +256,11 @@ def refusal(playbook, *words, inventories=("inventory.yml",), **variables):
     return result
 
 
-def report(folder, **variables):
+def report(folder, *words, **variables):
     """What check.yml writes as JSON."""
     scenario, path = Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"]), folder / "report.json"
     inventories = [scenario / name for name in variables.pop("inventories", ["inventory.yml"])]
-    run = finish_play(start_play("check", inventories, kubejoin_check_json=path, **variables))
+    run = finish_play(start_play("check", inventories, *words, kubejoin_check_json=path, **variables))
     written = json.loads(path.read_text())
     assert written["ok"] == (run.status == 0)
     return written

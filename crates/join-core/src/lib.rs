@@ -13,6 +13,7 @@ pub mod inventory;
 pub mod kubeadm;
 pub mod kubeconfig;
 pub mod kubespray;
+pub mod labels;
 pub mod logs;
 pub mod membership;
 mod note;

@@ -17,12 +17,13 @@ use crate::kubeadm::component::Component;
 use crate::kubeadm::inheritance::Inheritance;
 use crate::kubeadm::local_proxy::{Installed, Proxy};
 use crate::kubeadm::names::ServingCertificate;
+use crate::kubeadm::reconfiguration::Drift;
 use crate::pending::Pending;
 use crate::pki::expiry::Expiry;
 use crate::pki::{CaBundle, CaHash};
 use crate::selection::{CandidateReport, Trials};
 use crate::values::{Version, listed};
-use crate::{Endpoint, Fault, Reason, Result, yaml};
+use crate::{Endpoint, Fault, Reason, Result, labels, yaml};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -91,6 +92,13 @@ pub struct NodeInfo {
     /// The release of its kubelet, as its Node has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubelet_version: Option<String>,
+    /// Its Node's labels and taints, whether that is cordoned, and kubejoin's annotations, in the form of a Node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Map<String, Value>>")]
+    pub node: Option<Value>,
+    /// On a kubeadm control plane, the releases in its components' manifests.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub component_versions: Vec<String>,
     /// The server in the kubelet's kubeconfig.
     pub server: Option<String>,
     /// Whether that server answered, verified by the host's CA. Null if it is silent and behind a `proxy-url`.
@@ -149,7 +157,7 @@ pub struct NodeInfo {
     /// The host's clock, in seconds since 1970.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clock: Option<i64>,
-    /// What a removal, a renewal or a recovery has begun here and not finished.
+    /// What a removal, a renewal, a recovery or an upgrade has begun here and not finished.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(with = "Map<String, Value>")]
     pub pending: Pending,
@@ -230,6 +238,13 @@ pub struct ControlPlaneInfo {
     /// With `thorough`, the etcd members from before a recovery that run again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub returned_members: Vec<String>,
+    /// With `thorough`, how `kubeadm_overrides` differ from the cluster's configuration.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Map<String, Value>>")]
+    pub drift: Option<Drift>,
+    /// Whether kube-proxy's pods still run with an old configuration.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub kube_proxy_restart_pending: bool,
     /// With `thorough`, the PodDisruptionBudgets that allow no eviction.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocking_budgets: Vec<Budget>,
@@ -256,6 +271,8 @@ pub struct ListedNode {
     /// Whether it is Ready.
     #[serde(default)]
     pub ready: bool,
+    /// The release of its kubelet.
+    pub kubelet_version: Option<String>,
 }
 
 impl ListedNode {
@@ -265,7 +282,8 @@ impl ListedNode {
         let addresses = yaml::items(&node["status"]["addresses"]).iter();
         Self {
             name: node["metadata"]["name"].as_str().unwrap_or_default().to_owned(),
-            ready: NodeStatus::of(node).ready,
+            ready: ready_condition(node)["status"] == "True",
+            kubelet_version: kubelet_version(node),
             control_plane: ["control-plane", "master", "etcd"].into_iter().any(has_role),
             addresses: addresses.filter_map(|entry| entry["address"].as_str()?.parse().ok()).collect(),
         }
@@ -342,7 +360,8 @@ impl NodeInfo {
                 let readiness = if node.ready { "Ready" } else { "not Ready" };
                 let msg = format!("{server} has its Node {name}, which is {readiness}");
                 let kubelet_version = node.kubelet_version.clone();
-                Self { ready: Some(node.ready), kubelet_version, ..info }.with_state(State::Member, msg)
+                Self { ready: Some(node.ready), kubelet_version, node: Some(node.excerpt.clone()), ..info }
+                    .with_state(State::Member, msg)
             }
             None => info.with_state(
                 State::Orphaned,
@@ -394,6 +413,7 @@ pub struct NodeStatus {
     /// The kubelet's own words.
     pub message: String,
     pub kubelet_version: Option<String>,
+    pub excerpt: Value,
 }
 
 impl NodeStatus {
@@ -417,8 +437,12 @@ impl NodeStatus {
         let condition = ready_condition(node);
         let message =
             condition["message"].as_str().unwrap_or("the kubelet has reported no status").to_owned();
-        let kubelet_version = yaml::text(&node["status"]["nodeInfo"]["kubeletVersion"]).map(str::to_owned);
-        Self { ready: condition["status"] == "True", message, kubelet_version }
+        Self {
+            ready: condition["status"] == "True",
+            message,
+            kubelet_version: kubelet_version(node),
+            excerpt: labels::excerpt(node),
+        }
     }
 
     /// Whether nothing but a missing network plugin keeps it from being Ready.
@@ -426,6 +450,10 @@ impl NodeStatus {
         // The kubelet puts several errors in brackets.
         self.message.starts_with("container runtime network not ready")
     }
+}
+
+fn kubelet_version(node: &Value) -> Option<String> {
+    yaml::text(&node["status"]["nodeInfo"]["kubeletVersion"]).map(str::to_owned)
 }
 
 /// The condition `Ready` of a Node or a Pod, or null.

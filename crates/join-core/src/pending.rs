@@ -16,6 +16,14 @@ pub enum Work {
     Renew,
     /// The text is the Node's name, which the kubelet's files may no longer tell.
     RenewKubelet,
+    /// This control plane's manifests may be ahead of the cluster's configuration.
+    Configure,
+    /// The text of these three is the server that kubelet.conf named before kubeadm ran.
+    ConfigureKubelet,
+    Upgrade,
+    UpgradeKubelet,
+    /// Beside `Upgrade`, on the control plane that runs `kubeadm upgrade apply`.
+    UpgradeCluster,
     /// A control plane that is stopped for a recovery from another.
     Stopped,
     /// The rest are the states of the control plane that a recovery starts from, in order. The text names the snapshot,

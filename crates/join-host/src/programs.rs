@@ -4,13 +4,13 @@ use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use join_core::{Fault, Reason, Result, logs};
 
-use crate::files;
+use crate::{files, static_pods};
 
 const POD_LOGS: &str = "/var/log/pods";
-const STATIC_PODS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
 const OUTPUT_LINES: usize = 12;
 const LOG_LINES: usize = 3;
 
@@ -54,15 +54,30 @@ pub fn find(name: &str) -> Option<PathBuf> {
 pub fn logged_errors(unit: &str) -> Vec<String> {
     let journal =
         run(&["journalctl", "--unit", unit, "--since=-10min", "--lines=300", "--output=cat", "--quiet"]);
-    let pods = STATIC_PODS.into_iter().filter_map(|name| {
-        let log = newest_log(name)?;
-        Some((name, run(&[OsStr::new("tail"), OsStr::new("--lines=300"), log.as_os_str()]).ok()?))
-    });
-    let sources = journal.ok().map(|log| (unit, log)).into_iter().chain(pods);
-    let lines = |(source, log): (&str, String)| {
-        logs::errors(&log, LOG_LINES).into_iter().map(|line| format!("{source}: {line}")).collect::<Vec<_>>()
+    let own = logs::errors(&journal.unwrap_or_default(), LOG_LINES)
+        .into_iter()
+        .map(|line| format!("{unit}: {line}"))
+        .collect::<Vec<_>>();
+    own.into_iter().chain(static_pods::ALL.into_iter().flat_map(logged_errors_of)).collect()
+}
+
+/// The same for one static pod.
+pub fn logged_errors_of(name: &str) -> Vec<String> {
+    let log = newest_log(name)
+        .and_then(|log| run(&[OsStr::new("tail"), OsStr::new("--lines=300"), log.as_os_str()]).ok());
+    logs::errors(&log.unwrap_or_default(), LOG_LINES)
+        .into_iter()
+        .map(|line| format!("{name}: {line}"))
+        .collect()
+}
+
+/// How often a static pod that was made since then has been restarted. The kubelet numbers the logs by that.
+pub fn restarts_since(name: &str, since: SystemTime) -> u32 {
+    let count = |log: PathBuf| {
+        log.metadata().ok()?.modified().ok().filter(|written| *written > since)?;
+        log.file_stem()?.to_str()?.parse().ok()
     };
-    sources.flat_map(lines).collect()
+    newest_log(name).and_then(count).unwrap_or(0)
 }
 
 fn newest_log(container: &str) -> Option<PathBuf> {

@@ -59,20 +59,26 @@ pub fn start(data_dir: &Path) -> Result<()> {
 
 /// A changed manifest makes a new pod, which does not wait out the old one's back-off. No kill leaves anything to undo.
 pub fn restart(data_dir: &Path, names: &[&str]) -> Result<()> {
-    let mut old = Vec::new();
     for name in names {
-        let path = manifest(data_dir, name);
-        let Some(source) = files::read_if_present(&path)? else { continue };
-        old.extend(processes(&Manifest::parse(&source, name)?));
-        let labelled = with_label(&source, RESTART_LABEL, &format!("at-{}", system::now()))?;
-        files::exchange(&path, Some(&source), &labelled, files::Care::default())?;
+        files::read_if_present(&manifest(data_dir, name))?
+            .map_or(Ok(()), |source| replace(data_dir, name, &source))?;
     }
+    Ok(())
+}
+
+/// The old pod's process has ended when this returns.
+pub fn replace(data_dir: &Path, name: &str, new: &str) -> Result<()> {
+    let path = manifest(data_dir, name);
+    let source = files::read(&path)?;
+    let old = processes(&Manifest::parse(&source, name)?);
+    let labelled = with_label(new, RESTART_LABEL, &format!("at-{}", system::now()))?;
+    files::exchange(&path, Some(&source), &labelled, files::Care::default())?;
     end(&old);
     Ok(())
 }
 
 /// A workload may run the same program, but not in the host's network and on the same files.
-pub fn processes(manifest: &Manifest) -> Vec<Pid> {
+fn processes(manifest: &Manifest) -> Vec<Pid> {
     let (words, network) = (manifest.words(), fs::read_link("/proc/self/ns/net").ok());
     let of = |folder: PathBuf| {
         let pid = Pid::from_raw(folder.file_name()?.to_str()?.parse().ok()?)?;
@@ -85,11 +91,11 @@ pub fn processes(manifest: &Manifest) -> Vec<Pid> {
     files::list(Path::new("/proc")).unwrap_or_default().into_iter().filter_map(of).collect()
 }
 
-pub fn is_running(pid: Pid) -> bool {
+fn is_running(pid: Pid) -> bool {
     fs::read(format!("/proc/{}/cmdline", pid.as_raw_nonzero())).is_ok_and(|line| !line.is_empty())
 }
 
-pub fn end(pids: &[Pid]) {
+fn end(pids: &[Pid]) {
     for signal in [Signal::TERM, Signal::KILL] {
         for pid in pids.iter().filter(|pid| is_running(**pid)) {
             // It may have ended by itself.

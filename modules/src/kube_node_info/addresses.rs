@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use join_core::distro::Family;
+use join_core::endpoint::distinct;
 use join_core::health::Check;
 use join_core::kubeadm::component::Component;
-use join_core::kubeadm::{bind, layout};
+use join_core::kubeadm::{bind, layout, upgrade};
 use join_core::membership::{NamedServer, NodeInfo};
 use join_core::selection::PATIENCE;
 use join_host::kubeconfig::KubeconfigFile;
@@ -46,6 +47,11 @@ impl Survey<'_> {
             local_proxy: proxy.and_then(|(_, pod, configuration)| pod.installed(&configuration)),
             serving_certificate: node::serving_certificate(&self.node.data_dir)
                 .map(|(_, certificate)| certificate),
+            component_versions: distinct(
+                Component::ALL
+                    .into_iter()
+                    .filter_map(|of| Some(upgrade::version_of(of, &manifest(of)?)?.number())),
+            ),
             inherits_bind_address: Component::ALL.into_iter().any(|of| is_inherited(of) == Some(true)),
             advertised_elsewhere: advertised.filter(|address| !system::is_local(*address)),
             ..info

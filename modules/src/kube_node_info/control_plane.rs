@@ -11,6 +11,7 @@ use join_core::kubeadm::bootstrap_token::{BootstrapToken, SECRETS_PATH, SELECTOR
 use join_core::kubeadm::component::{Component, Listener};
 use join_core::kubeadm::inheritance::Inheritance;
 use join_core::kubeadm::local_proxy::{POD_SELECTOR, Proxy, StaticPod};
+use join_core::kubeadm::reconfiguration::{Drift, Kind};
 use join_core::kubeadm::shared_config::{SharedConfig, is_restart_pending};
 use join_core::kubeadm::{layout, network, record};
 use join_core::membership::{ControlPlaneInfo, ListedNode};
@@ -54,12 +55,14 @@ impl Survey<'_> {
             let record =
                 scope.spawn(|| self.as_admin(own).filter(|_| self.is_thorough)?.get(record::PATH).ok()?);
             let candidates = race::each(self.servers, |server| self.report(client, server));
-            let etcd = race::joined(etcd);
+            let (etcd, record, kube_proxy) =
+                (race::joined(etcd), race::joined(record), race::joined(kube_proxy));
             ControlPlaneInfo {
                 api_server: Some(race::joined(api_server)),
                 kubernetes_version: race::joined(version)
                     .and_then(|version| Some(version["gitVersion"].as_str()?.to_owned())),
-                kube_proxy_server: race::joined(kube_proxy)
+                kube_proxy_restart_pending: kube_proxy.as_ref().is_some_and(is_restart_pending),
+                kube_proxy_server: kube_proxy
                     .and_then(|config_map| SharedConfig::KubeProxy.endpoint(&config_map).ok()?),
                 nodes: race::joined(nodes),
                 local_proxy_pod: race::joined(local_proxy),
@@ -76,7 +79,8 @@ impl Survey<'_> {
                     .flatten()
                     .filter(Budget::blocks_now)
                     .collect(),
-                removed: race::joined(record).as_ref().map(record::removed).unwrap_or_default(),
+                drift: self.drift(own, record.as_ref().unwrap_or(&Value::Null)),
+                removed: record.as_ref().map(record::removed).unwrap_or_default(),
                 etcd_uncertified_sources: etcd::uncertified_sources(&self.node.data_dir, self.servers)
                     .unwrap_or_default(),
                 ..race::joined(configured).unwrap_or_default()
@@ -124,6 +128,12 @@ impl Survey<'_> {
     fn kube_proxy_config(&self, client: &Client, own: &Endpoint) -> Option<Value> {
         let config = SharedConfig::KubeProxy;
         self.shared(config, client, own).or_else(|| self.as_kubeadm_admin(own)?.get(&config.path()).ok()?)
+    }
+
+    fn drift(&self, own: &Endpoint, record: &Value) -> Option<Drift> {
+        let api = self.as_kubeadm_admin(own).filter(|_| self.is_thorough)?;
+        let current = |kind: Kind| kind.document(&api.get(&kind.path()).ok()??).ok();
+        Some(Drift::of(&self.overrides.clone().into(), &record::overrides(record), current))
     }
 
     fn as_kubeadm_admin(&self, own: &Endpoint) -> Option<Api> {

@@ -44,14 +44,14 @@ pub struct Options {
     /// The CA hashes of the cluster that the host should belong to.
     #[serde(default)]
     ca_cert_hash: Vec<CaHash>,
-    /// This host's `node_name`, `kubernetes_version` and bind addresses, for `kube_cluster_plan`. They are returned as
+    /// This host's `node_name`, `kubernetes_version`, labels, taints and bind addresses, for `kube_cluster_plan`. They are returned as
     /// they are. A task sees play variables, which the plan cannot read from other hosts.
     #[serde(default)]
     wishes: Map<String, Value>,
     /// As `overrides` of `kubeadm_config`. A host that may yet create a cluster tells what they ask of its control planes.
     #[serde(default)]
     kubeadm_overrides: Map<String, Value>,
-    /// Whether a control plane also looks for what only a check or a removal needs to know.
+    /// Whether a control plane also looks for what only a check, a removal or an upgrade needs to know.
     #[serde(default)]
     thorough: bool,
     /// The limit for the whole call, in seconds.
@@ -104,6 +104,7 @@ impl Module for KubeNodeInfo {
             servers: &servers,
             hashes: &options.ca_cert_hash,
             is_thorough: options.thorough,
+            overrides: &options.kubeadm_overrides,
             deadline,
         };
         let mut info = NodeFiles::read(&node, &kubeconfig).map_or_else(unknown, |files| survey.run(&files));
@@ -130,6 +131,7 @@ struct Survey<'a> {
     servers: &'a [Endpoint],
     hashes: &'a [CaHash],
     is_thorough: bool,
+    overrides: &'a Map<String, Value>,
     deadline: Deadline,
 }
 

@@ -8,13 +8,14 @@ use ansible_module::Task;
 use join_core::distro::Family;
 use join_core::etcd::Member;
 use join_core::kubeadm::network;
-use join_core::kubeadm::shared_config::SharedConfig;
+use join_core::kubeadm::shared_config::{SharedConfig, is_restart_pending};
+use join_core::labels::Wishes;
 use join_core::selection::Mode;
 use join_core::values::listed;
 use join_core::{Endpoint, Fault, Reason, yaml};
 use join_host::api::Api;
 use join_host::kubeconfig::KubeconfigFile;
-use join_host::{Deadline, poll, programs};
+use join_host::{Deadline, kube_proxy, poll, programs};
 use serde_json::{Value, json};
 
 use super::kubespray;
@@ -22,12 +23,14 @@ use super::run::{Run, merged};
 use crate::join_credentials::JoinCredentials;
 use crate::kube_cluster_endpoint::KubeClusterEndpoint;
 use crate::kube_etcd_member::KubeEtcdMember;
+use crate::kube_node_labels;
 use crate::kubeconfig_server::KubeconfigServer;
 use crate::wait_node::WaitNode;
 
 /// A dead host's Node stays Ready for up to a minute.
 const NAME_SECONDS: u32 = 90;
 const ETCD_PATIENCE: Duration = Duration::from_secs(60);
+const KUBE_PROXY_PATIENCE: Duration = Duration::from_secs(3600);
 const KINDS_PATIENCE: Duration = Duration::from_secs(10);
 /// The name under which the controller offers the manifest.
 const MANIFEST: &str = "kubejoin_network_manifest";
@@ -130,6 +133,42 @@ fn record(run: &mut Run<'_>, options: Value) -> anyhow::Result<()> {
     let moved = listed(recorded.updated.into_iter().filter(|name| *name != SharedConfig::KubeProxy.name()));
     if !moved.is_empty() {
         run.host.tell(&format!("the endpoint in {moved}"), &format!("moved to {}", recorded.endpoint));
+    }
+    Ok(())
+}
+
+pub fn update_kube_proxy(
+    run: &mut Run<'_>,
+    server: Option<&Endpoint>,
+    batch_size: NonZeroUsize,
+) -> anyhow::Result<()> {
+    let (api, config) = (run.admin()?, SharedConfig::KubeProxy);
+    run.edit(&api, &config.path(), |config_map| {
+        let moved = server.filter(|server| {
+            config.endpoint(config_map).is_ok_and(|current| current.as_ref() != Some(server))
+        });
+        if let Some(Ok(updated)) = moved.map(|server| config.with_endpoint(config_map, server, &[])) {
+            *config_map = kube_proxy::without_progress(updated);
+        }
+    })?;
+    if api.get(&config.path())?.as_ref().is_some_and(is_restart_pending) {
+        let api = Api { deadline: Deadline::after(KUBE_PROXY_PATIENCE), ..api };
+        run.host.act("restart kube-proxy", || kube_proxy::restart(&api, batch_size))?;
+    }
+    Ok(())
+}
+
+pub fn label(run: &mut Run<'_>, node: &str, wishes: &Wishes, is_new: bool) -> anyhow::Result<()> {
+    if run.host.memory.lacks_kubelet {
+        return Ok(());
+    }
+    let kubeconfig = run.leader()?.admin_kubeconfig();
+    run.call::<WaitNode>(
+        json!({"name": node, "state": "registered", "kubeconfig": kubeconfig, "timeout": run.wait_timeout()}),
+    )?;
+    kube_node_labels::apply(&run.admin()?, node, wishes, is_new, run.host.task)?;
+    if !is_new && run.host.task.changes() > 0 {
+        run.host.did("given its labels and taints");
     }
     Ok(())
 }

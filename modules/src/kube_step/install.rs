@@ -108,7 +108,7 @@ pub fn program(host: &mut Host<'_>, name: &str) -> anyhow::Result<()> {
 }
 
 /// Whether the step has to be called again, with files from the controller.
-fn asks_for(host: &mut Host<'_>, downloads: &[Download]) -> bool {
+pub fn asks_for(host: &mut Host<'_>, downloads: &[Download]) -> bool {
     if host.uploads.is_none() && !host.task.is_check_mode() {
         let copied = downloads.iter().filter(|download| download.url.is_none());
         host.output.wants = copied.map(|download| download.name.clone()).collect();
@@ -132,7 +132,7 @@ fn install(host: &mut Host<'_>, plan: &Plan) -> anyhow::Result<()> {
     plan.downloads.iter().try_for_each(|download| fetch(host, download, &plan.download_environment))
 }
 
-fn fetch(host: &mut Host<'_>, download: &Download, environment: &str) -> anyhow::Result<()> {
+pub fn fetch(host: &mut Host<'_>, download: &Download, environment: &str) -> anyhow::Result<()> {
     let Download { name, url, login, checksum, dest } = download;
     let folder = host.uploads.as_deref().filter(|_| url.is_none()).unwrap_or(Path::new(STAGING));
     let file = folder.join(name).display().to_string();

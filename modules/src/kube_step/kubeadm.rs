@@ -251,7 +251,8 @@ pub fn set_up(run: &mut Run<'_>) -> anyhow::Result<()> {
         return run.host.command(&phase);
     }
     init_without(run, &["preflight", HOST_PHASES])?;
-    await_control_plane(run, 1)
+    await_control_plane(run, 1)?;
+    super::configure::remember(run)
 }
 
 pub fn forget(run: &mut Run<'_>) -> anyhow::Result<()> {
@@ -304,6 +305,7 @@ pub fn configuration(run: &Run<'_>) -> Value {
         ("node_name", "kube_override_hostname"),
         ("patches_dir", "kubeadm_patches_dir"),
         ("overrides", "kubejoin_kubeadm_overrides"),
+        ("taints", "node_taints"),
         ("cluster_name", "cluster_name"),
         ("dns_domain", "dns_domain"),
         ("image_repository", "kube_image_repo"),
@@ -334,7 +336,7 @@ pub fn configuration(run: &Run<'_>) -> Value {
 }
 
 /// What the plan adds to the options of `kube_host_plan`.
-fn cluster_options(run: &Run<'_>) -> Value {
+pub fn cluster_options(run: &Run<'_>) -> Value {
     let cluster = &run.cluster;
     let servers = cluster.servers.iter().chain(&cluster.endpoint).chain(&cluster.shared_endpoint);
     let subnets = [

@@ -1,23 +1,27 @@
 mod address;
 mod backup;
 mod cluster;
+mod configure;
 mod embedded;
 mod install;
 mod kubeadm;
 mod kubespray;
 mod node;
 mod probe;
+mod programs;
 mod proxy;
 mod recover;
 mod remove;
 mod renew;
 mod run;
+mod upgrade;
 
 use ansible_module::{Arguments, Doc, Failure, Module, NoFragment, Task};
 use join_core::plan::Action;
 use join_core::plan::step::Op;
 use join_core::{Fault, FilePath, logs};
-use join_host::{pending, programs};
+use join_host::pending;
+use join_host::programs::logged_errors;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -25,6 +29,7 @@ use serde_json::{Map, Value, json};
 
 use self::run::{Host, Run};
 use crate::support::cli::explain;
+use crate::support::data_dir;
 
 pub struct KubeStep;
 
@@ -243,6 +248,22 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
         Op::ForgetControlPlanes { keeps } => recover::forget_control_planes(run, keeps),
         Op::MarkRestart => recover::mark_restart(run),
         Op::RestartKubelet => recover::restart_kubelet(run),
+        Op::Label { node, wishes, is_new } => cluster::label(run, node, wishes, *is_new),
+        Op::CheckManifests { with_overrides } => upgrade::check_manifests(run, *with_overrides),
+        Op::Fetch { version } => programs::fetch(run, version),
+        Op::PullImages => programs::pull_images(run),
+        Op::Configure => configure::control_plane(run),
+        Op::RecordOverrides => configure::record(run),
+        Op::ConfigureKubelet => configure::kubelet(run),
+        Op::UpgradeControlPlane { version } => upgrade::control_plane(run, version),
+        Op::UpgradeKubelet { version } => upgrade::kubelet(run, version),
+        Op::AwaitUpgraded { version } => upgrade::await_upgraded(run, version),
+        Op::Uncordon { node } => remove::uncordon(run, node),
+        Op::UpdateKubeProxy { server, batch_size } => {
+            cluster::update_kube_proxy(run, server.as_ref(), *batch_size)
+        }
+        Op::Mark { work } if pending::path(data_dir(None), *work).exists() => Ok(()),
+        Op::Mark { work } => run.host.begin(*work, ""),
         Op::Unmark { work } => run.host.end(*work),
     }
 }
@@ -256,6 +277,11 @@ fn must_be_alone(op: &Op) -> bool {
             | Op::Renew { .. }
             | Op::RenewKubelet { .. }
             | Op::Backup
+            | Op::Fetch { .. }
+            | Op::Configure
+            | Op::ConfigureKubelet
+            | Op::UpgradeControlPlane { .. }
+            | Op::UpgradeKubelet { .. }
             | Op::Unpack { .. }
             | Op::PrepareRestore { .. }
             | Op::Stop
@@ -272,6 +298,9 @@ fn concerns_services(op: &Op) -> bool {
             | Op::Proxy { .. }
             | Op::Listen { .. }
             | Op::Confirm
+            | Op::ConfigureKubelet
+            | Op::UpgradeControlPlane { .. }
+            | Op::AwaitUpgraded { .. }
             | Op::RenewKubelet { .. }
             | Op::AwaitControlPlane { .. }
             | Op::AwaitReady { .. }
@@ -282,7 +311,7 @@ fn concerns_services(op: &Op) -> bool {
 fn failure(error: anyhow::Error, unit: Option<&str>, secrets: &[&str]) -> Failure {
     let mut failure = error.downcast::<Failure>().unwrap_or_else(explain);
     failure.msg = logs::redacted(&failure.msg, secrets);
-    let log = unit.map(programs::logged_errors).unwrap_or_default();
+    let log = unit.map(logged_errors).unwrap_or_default();
     if !log.is_empty() {
         let lines = log.iter().map(|line| logs::shortened(&logs::redacted(line, secrets)));
         failure.details.insert("log".to_owned(), lines.collect());

@@ -47,6 +47,14 @@ pub fn drain(run: &mut Run<'_>, node: &str, is_dead: bool) -> anyhow::Result<()>
     run.call::<KubeDrain>(drain_options(run, node, is_dead)?).map(drop)
 }
 
+pub fn uncordon(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
+    run.admin()?;
+    run.call::<KubeDrain>(
+        json!({"name": node, "state": "schedulable", "kubeconfig": run.leader()?.admin_kubeconfig()}),
+    )
+    .map(drop)
+}
+
 /// A leader that is removed leaves the cluster with none for a moment.
 pub fn hand_over(run: &mut Run<'_>, id: &str) -> anyhow::Result<()> {
     let Some(etcd) = Etcd::local(data_dir(None))? else { return Ok(()) };

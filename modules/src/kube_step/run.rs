@@ -70,6 +70,8 @@ pub struct Memory {
     pub mended: bool,
     /// Those of the Node whose kubelet is to get a certificate.
     pub node_addresses: Vec<IpAddr>,
+    /// Those that an upgrade needs on this host.
+    pub images: Vec<String>,
     /// What a backup says of its cluster, in place of what no leader can.
     pub kubernetes_version: Option<String>,
     pub inheritance: Option<Inheritance>,
@@ -279,6 +281,10 @@ impl Run<'_> {
             | Op::Drain { .. }
             | Op::DeleteNode { .. }
             | Op::Backup => true,
+            Op::CheckManifests { .. }
+            | Op::Fetch { .. }
+            | Op::RecordOverrides
+            | Op::Label { is_new: false, .. } => true,
             Op::Begin => self.node.action.founds(),
             Op::RemoveMember { .. } | Op::RecordNames { .. } | Op::Reissue { .. } | Op::Listen { .. } => true,
             Op::Rebind | Op::Proxy { .. } | Op::RemoveProxy { .. } => !self.node.action.is_new(),
@@ -306,6 +312,10 @@ impl Run<'_> {
             Op::Reset { .. } | Op::Wipe { .. } => self.host.did("reset"),
             Op::Renew { .. } => self.host.did("given new certificates"),
             Op::RenewKubelet { .. } => self.host.did("given a new kubelet certificate"),
+            Op::Configure | Op::ConfigureKubelet => self.host.did("given the new overrides"),
+            Op::UpgradeControlPlane { version } | Op::UpgradeKubelet { version } => {
+                self.host.did(&format!("upgraded to {version}"))
+            }
             Op::Restore { .. } => self.host.did("restored"),
             Op::Confirm => self.conclude(),
             Op::Repoint { .. } if !self.node.action.is_new() => self.host.did("mended"),

@@ -41,3 +41,4 @@ kubejoin_backup_dir: "{{ inventory_dir | default('.', true) }}/artifacts/backups
 kubejoin_recover_from: ""
 kubejoin_snapshot: ""
 kubejoin_roll_back: false
+kubejoin_max_unavailable: 1

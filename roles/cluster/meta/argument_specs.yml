@@ -12,7 +12,7 @@ argument_specs:
       kubejoin_mode:
         description: V(cluster) founds, joins and repairs, V(scale) only joins, and V(repair) only repairs. The others do as their playbooks do.
         type: str
-        choices: [cluster, scale, repair, remove, backup, recover]
+        choices: [cluster, scale, repair, remove, backup, recover, upgrade]
         default: cluster
       kubejoin_distribution:
         description:
@@ -30,7 +30,7 @@ argument_specs:
         type: str
       kube_version:
         description:
-          - The Kubernetes release of a new cluster, and of new hosts, where it must be the cluster's minor release. Members are not upgraded.
+          - The Kubernetes release of a new cluster, and of new hosts, where it must be the cluster's minor release. Only V(upgrade) takes members to it.
           - By default the running cluster's, and 1.34.3 for a new one.
         type: str
       bin_dir:
@@ -207,3 +207,13 @@ argument_specs:
         description: Whether it may be restored on a cluster that has a quorum, which loses all that was written since.
         type: bool
         default: false
+      kubejoin_max_unavailable:
+        description: How many workers V(upgrade) drains at a time, as a number or as a share such as V(20%).
+        type: raw
+        default: 1
+      node_labels:
+        description: The Node's labels, as a mapping. Only those that kubejoin has set are ever taken off again.
+        type: raw
+      node_taints:
+        description: The Node's taints, as a list of C(key=value:Effect). A new kubeadm Node registers with them.
+        type: raw

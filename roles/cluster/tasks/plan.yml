@@ -26,6 +26,7 @@
       kubejoin_recover_from: "{{ kubejoin_recover_from }}"
       kubejoin_snapshot: "{{ kubejoin_snapshot }}"
       kubejoin_roll_back: "{{ kubejoin_roll_back }}"
+      kubejoin_max_unavailable: "{{ kubejoin_max_unavailable }}"
       inventory_sources: "{{ ansible_inventory_sources }}"
     intent:
       mode: "{{ kubejoin_mode }}"

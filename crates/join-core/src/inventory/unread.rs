@@ -22,15 +22,15 @@ const READ: &str = "\
     kubejoin_prefer kubejoin_prepare kubejoin_probe_timeout kubejoin_rejoin kubejoin_release_url \
     kubejoin_remove_etcd_members kubejoin_swap kubejoin_wait_timeout kubejoin_worker_group loadbalancer_apiserver \
     kubejoin_backup_dir kubejoin_destroy kubejoin_drain_force kubejoin_drain_timeout kubejoin_recover_from kubejoin_remove \
-    kubejoin_renew_days kubejoin_roll_back kubejoin_snapshot \
+    kubejoin_max_unavailable node_labels node_taints kubejoin_renew_days kubejoin_roll_back kubejoin_snapshot \
     docker_image_repo haproxy_image_repo haproxy_image_tag nginx_image_repo nginx_image_tag \
     loadbalancer_apiserver_port loadbalancer_apiserver_type loadbalancer_apiserver_localhost no_proxy preinstall_selinux_state runc_version supplementary_addresses_in_ssl_keys";
 /// What they register.
 const RESULTS: &str = "kubejoin_check kubejoin_discovery kubejoin_discovery_address kubejoin_host_plan kubejoin_node_info \
     kubejoin_plan kubejoin_ports kubejoin_preflight kubejoin_refusal kubejoin_vacancy";
 /// How Kubespray's variables begin.
-const KUBESPRAY: &str = "kube_ kubeadm_ kubelet_ kubernetes_ containerd_ etcd_ calico_ cilium_ flannel_ loadbalancer_apiserver_ \
-    node_labels node_taints";
+const KUBESPRAY: &str =
+    "kube_ kubeadm_ kubelet_ kubernetes_ containerd_ etcd_ calico_ cilium_ flannel_ loadbalancer_apiserver_";
 const GROUPS: [&str; 2] = ["kube_control_plane", "kube_node"];
 
 const API_SERVER: &str =

@@ -43,6 +43,11 @@ pub fn patch(component: Component, address: BindAddress, version: Option<Version
     patch
 }
 
+/// The address in such a patch.
+pub fn address_in(patch: &str) -> Option<BindAddress> {
+    patch.split_once("--bind-address=")?.1.split('"').next()?.parse().ok()
+}
+
 /// The manifest with its flag and probes at `address`, and no other byte changed.
 pub fn mend(component: Component, source: &str, address: BindAddress) -> Result<String> {
     let manifest = Manifest::parse(source, component.name())?;

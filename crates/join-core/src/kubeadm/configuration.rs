@@ -11,6 +11,7 @@ use crate::discovery::{self, Source};
 use crate::distro::Role;
 use crate::endpoint::distinct;
 use crate::inventory::{Inventory, InventoryHost};
+use crate::labels::Taint;
 use crate::values::{Version, listed, quoted_if_harmless, text_option};
 use crate::{Endpoint, Fault, FilePath, Host, Reason, Result, Secret, yaml};
 
@@ -53,6 +54,7 @@ pub struct Node {
     /// For a control plane: the other addresses from which it reaches its peers. See [`crate::etcd::checked_peer_certificate`].
     pub etcd_sources: Vec<IpAddr>,
     pub schedulable: bool,
+    pub taints: Vec<Taint>,
     pub cri_socket: Option<CriSocket>,
     pub patches_dir: Option<String>,
     /// Whether the operator has put the cluster's CA on the host.
@@ -220,14 +222,32 @@ pub fn redacted(file: &str) -> String {
 
 impl Node {
     fn document(&self, kind: &str) -> Value {
+        let is_control_plane = self.role == Role::ControlPlane;
+        let is_untainted = self.schedulable && is_control_plane;
+        // A list takes the place of a control plane's usual taint.
+        let usual = Taint::control_plane();
+        let keeps_usual = is_control_plane
+            && !is_untainted
+            && !self.taints.is_empty()
+            && !self.taints.iter().any(|taint| taint.takes_the_place_of(&usual));
+        let taints: Vec<_> = keeps_usual.then_some(&usual).into_iter().chain(&self.taints).collect();
+        // kubeadm would taint a control plane only some time after it has registered.
+        let flags = [
+            ("node-ip", listed(&self.node_ips)),
+            ("register-with-taints", listed(taints.iter().filter(|_| is_control_plane))),
+        ];
+        let flags: Vec<_> = flags
+            .iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| json!({"name": name, "value": value.replace(' ', "")}))
+            .collect();
         json!({
             "kind": kind,
             "nodeRegistration": {
                 "name": self.name,
                 "criSocket": self.cri_socket.as_ref().map(|socket| &socket.0),
-                "taints": (self.schedulable && self.role == Role::ControlPlane).then(|| json!([])),
-                "kubeletExtraArgs": (!self.node_ips.is_empty())
-                    .then(|| json!([{"name": "node-ip", "value": listed(&self.node_ips).replace(' ', "")}])),
+                "taints": (is_untainted || !taints.is_empty()).then_some(&taints),
+                "kubeletExtraArgs": (!flags.is_empty()).then_some(flags),
             },
             "patches": self.patches_dir.as_ref().map(|directory| json!({"directory": directory})),
         })

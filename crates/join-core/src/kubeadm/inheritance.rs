@@ -46,6 +46,8 @@ pub struct Inheritance {
     pub advertise_address: Option<IpAddr>,
     /// Whether etcd is external, so that control planes run none.
     pub external_etcd: bool,
+    /// Whether the tag of etcd's image is set, so that an upgrade leaves it.
+    pub pins_etcd: bool,
     /// The further names of a new API server's certificate.
     pub cert_sans: Vec<String>,
     /// The folder of the certificates.
@@ -93,6 +95,7 @@ impl Inheritance {
                     Some((variable.to_string(), yaml::text(cluster.pointer(place)?)?.to_owned()))
                 })
                 .collect(),
+            pins_etcd: yaml::text(&cluster["etcd"]["local"]["imageTag"]).is_some(),
             external_etcd: !cluster["etcd"]["external"].is_null(),
             etcd_addresses: hosts.filter(|ip| !ip.is_loopback() && !ip.is_unspecified()).collect(),
         }

@@ -11,6 +11,8 @@ pub mod layout;
 pub mod local_proxy;
 pub mod names;
 pub mod network;
+pub mod reconfiguration;
 pub mod record;
 pub mod shared_certificates;
 pub mod shared_config;
+pub mod upgrade;

@@ -118,12 +118,16 @@ pub fn reissue_configuration(
 ) -> String {
     cluster["certificatesDir"] = json!(folder);
     cluster["apiServer"] = json!({"certSANs": names});
-    let own = json!({
+    format!("---\n{:#}\n---\n{cluster:#}\n", phase_configuration(&cluster, node, address))
+}
+
+/// The InitConfiguration for one of kubeadm's phases on a member.
+pub fn phase_configuration(cluster: &Value, node: &str, address: IpAddr) -> Value {
+    json!({
         "apiVersion": cluster["apiVersion"],
         "kind": "InitConfiguration",
         "localAPIEndpoint": {"advertiseAddress": address},
         // It is never used. With none, kubeadm looks for one, and fails on a host with two runtimes.
         "nodeRegistration": {"name": node, "criSocket": "unix:///run/containerd/containerd.sock"},
-    });
-    format!("---\n{own:#}\n---\n{cluster:#}\n")
+    })
 }

@@ -8,6 +8,7 @@ use crate::values::hex;
 pub const COLLECTION: &str = "/api/v1/namespaces/kube-system/configmaps";
 pub const PATH: &str = "/api/v1/namespaces/kube-system/configmaps/kubejoin";
 const REMOVED: &str = "removed";
+const OVERRIDES: &str = "overrides";
 const MAX_REMOVED: usize = 1000;
 
 pub fn empty() -> Value {
@@ -28,4 +29,13 @@ pub fn add_removed(record: &mut Value, names: &[String]) {
         removed(record).into_iter().chain(names.iter().map(|name| fingerprint(name))),
     );
     record["data"][REMOVED] = all[all.len().saturating_sub(MAX_REMOVED)..].join("\n").into();
+}
+
+/// Those that were last applied.
+pub fn overrides(record: &Value) -> Value {
+    record["data"][OVERRIDES].as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(json!({}))
+}
+
+pub fn set_overrides(record: &mut Value, overrides: &Value) {
+    record["data"][OVERRIDES] = format!("{overrides:#}\n").into();
 }

@@ -85,7 +85,7 @@ impl SharedConfig {
             }
         }
         if self == Self::KubeProxy {
-            updated["metadata"]["annotations"][RESTART_PENDING] = "true".into();
+            note_pending_restart(&mut updated);
         }
         updated["data"][self.key()] = document.into();
         Ok(updated)
@@ -108,6 +108,10 @@ impl ClusterInfo {
         let kubeconfig = Kubeconfig::parse(document)?;
         Ok(Self { ca: kubeconfig.embedded_ca()?, server: kubeconfig.server, signed })
     }
+}
+
+pub fn note_pending_restart(config_map: &mut Value) {
+    config_map["metadata"]["annotations"][RESTART_PENDING] = "true".into();
 }
 
 pub fn is_restart_pending(config_map: &Value) -> bool {

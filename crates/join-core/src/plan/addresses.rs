@@ -42,6 +42,8 @@ pub struct Settings {
     pub kubejoin_snapshot: Option<String>,
     /// Whether it may do so although etcd has a quorum.
     pub kubejoin_roll_back: bool,
+    /// How many workers an upgrade drains at a time: a number, or a share such as `20%`.
+    pub kubejoin_max_unavailable: Option<String>,
     /// The run's inventories, for the commands that hints show.
     pub inventory_sources: Vec<String>,
 }

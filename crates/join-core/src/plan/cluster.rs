@@ -169,7 +169,10 @@ impl<'a> Cluster<'a> {
         Some(
             Reason::VersionSkew
                 .because(format!("it would get Kubernetes {new}, and the cluster {runs} {own}"))
-                .with_hint(format!("Set kube_version to {own}.")),
+                .with_hint(format!(
+                    "Set kube_version to {own}{}.",
+                    if new > own && runs == "runs" { ", or run upgrade.yml first" } else { "" }
+                )),
         )
     }
 

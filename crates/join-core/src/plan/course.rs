@@ -4,6 +4,7 @@ use super::cluster::{Cluster, Status, answered};
 use super::recovery::Recovery;
 use super::renewal::{self, Due};
 use super::schedule::RunMode;
+use super::upgrade::Upgrade;
 use super::verdict::Action;
 use super::{Request, Surveyed, leaving};
 use crate::distro::Family;
@@ -20,6 +21,7 @@ pub(super) enum Course<'a> {
     Remove,
     Destroy,
     Backup,
+    Upgrade(Upgrade<'a>),
     /// Nothing is touched.
     Refused(Note),
 }
@@ -52,6 +54,7 @@ impl<'a> Course<'a> {
                 .with_hint(format!("Use {}'s own commands.", request.profile.name))),
             RunMode::Recover if intent.is_second => cluster.expect_leader().map(|_| Self::Usual),
             RunMode::Recover => Recovery::assess(request, cluster).map(Self::Recover),
+            RunMode::Upgrade => Upgrade::assess(request, cluster).map(Self::Upgrade),
             RunMode::Backup => cluster.expect_leader().map(|_| Self::Backup),
             RunMode::Remove => {
                 conflict.cloned().map_or_else(|| leaving::check(request, cluster), Err)?;

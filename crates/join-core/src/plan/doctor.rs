@@ -162,7 +162,7 @@ fn mixed_api_servers(versions: &[Version]) -> Option<Note> {
     let other = versions.iter().find(|version| **version != versions[0])?;
     let msg =
         format!("the API servers run different releases, {} and {}", versions[0].number(), other.number());
-    Some(Reason::VersionSkew.because(msg).with_hint("Finish the upgrade."))
+    Some(Reason::VersionSkew.because(msg).with_hint("Run upgrade.yml to finish the upgrade."))
 }
 
 fn end_of_life(versions: &[Version], request: &Request<'_>) -> Option<Note> {
@@ -174,7 +174,7 @@ fn end_of_life(versions: &[Version], request: &Request<'_>) -> Option<Note> {
             .because(format!(
                 "Kubernetes 1.{minor} reached its end of life {when} {end}, and gets no more security fixes"
             ))
-            .with_hint("Upgrade, one minor release at a time.")
+            .with_hint("Run upgrade.yml, one minor release at a time.")
     })
 }
 

@@ -41,8 +41,8 @@ pub(super) fn choose<'a>(
             moved = format!("The control plane at {} is removed, so the endpoint moves. ", recorded.url);
             usable.or_else(|| successor(leader, view, request))
         }
-        // A removal makes no other move.
-        (_, recorded) if request.mode() == RunMode::Remove => recorded.clone(),
+        // A removal makes no other move, and an upgrade none.
+        (_, recorded) if matches!(request.mode(), RunMode::Remove | RunMode::Upgrade) => recorded.clone(),
         (Some(_), Some(recorded)) if is_kubesprays_name(recorded, request) => Some(recorded.clone()),
         (Some(shared), Some(recorded))
             if addresses.may_change

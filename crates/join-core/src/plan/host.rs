@@ -147,6 +147,7 @@ fn action(host: &Surveyed, context: &Context<'_>) -> Result<(Action, Note), Note
     match &cluster.status {
         Status::Ambiguous(conflict) => return Err(conflict.clone()),
         Status::Founding(action) if cluster.leader.is_some_and(|leader| leader.name == host.name) => {
+            host.labels.as_ref().map_err(|fault| fault.note.clone())?;
             let obstacle = match action {
                 Action::Init => claims.shared_address(host),
                 Action::Reinit => etcd_in_the_way_of_reset(host, cluster),
@@ -167,6 +168,7 @@ fn action(host: &Surveyed, context: &Context<'_>) -> Result<(Action, Note), Note
         }
         _ => {}
     }
+    host.labels.as_ref().map_err(|fault| fault.note.clone())?;
     let split = cluster.split.as_ref().filter(|_| cluster.is_split_off(host)).map(|split| split.note.clone());
     split.or_else(|| diagnosis::interrupted(host, info, request)).map_or(Ok(()), Err)?;
     let (action, note) = by_state(host, info, request, cluster)?;

@@ -18,6 +18,7 @@ mod renewal;
 pub mod schedule;
 pub mod step;
 pub mod twins;
+mod upgrade;
 mod verdict;
 
 use std::collections::{BTreeMap, HashSet};
@@ -40,6 +41,7 @@ use crate::inventory::{Inventory, InventoryHost};
 use crate::kubeadm::component::Component;
 use crate::kubeadm::configuration::founding_endpoint;
 use crate::kubeadm::inheritance::Inheritance;
+use crate::labels::Wishes;
 use crate::membership::{NodeInfo, State};
 use crate::pki::CaHash;
 use crate::preflight::report::Entry;
@@ -61,6 +63,8 @@ pub struct Surveyed {
     pub bind_addresses: BTreeMap<String, BindAddress>,
     /// A worker's addresses. Those of control planes are in the inventory.
     pub addresses: InventoryHost,
+    /// Its `node_labels` and `node_taints`, or what is wrong with them.
+    pub labels: Result<Wishes>,
 }
 
 impl Surveyed {
@@ -121,7 +125,7 @@ pub struct Plan {
     pub leader: Option<String>,
     /// If there is none, why, as a `reason`, a `msg` and a `hint`.
     pub leaderless: Option<Note>,
-    /// Why a removal, a backup or a recovery does not begin, in the same form.
+    /// Why a removal, a backup, a recovery or an upgrade does not begin, in the same form.
     pub refusal: Option<Note>,
     /// For each host, its `role`, `state` and `action`, with the `reason`, `msg` and `hint` for that action.
     ///

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::cluster::Cluster;
+use super::schedule::RunMode;
 use super::twins::Twins;
 use super::verdict::{Action, Notice, Verdict};
 use super::{Request, Surveyed, ownership};
@@ -45,6 +46,7 @@ pub(super) fn about(
         .chain(cluster.etcd.spared())
         .chain(stray_nodes(request, cluster))
         .chain(pod_network)
+        .chain(unapplied_overrides(request, cluster))
         .chain(unused_settings(request, cluster));
     notes.extend(general.map(|note| note.on(&[])));
     notes
@@ -118,12 +120,14 @@ fn other_version(host: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Opt
     let actual: Version = info.kubelet_version.as_ref()?.parse().ok()?;
     let differs =
         |wished: &Version| wished.minor != actual.minor || wished.patch.is_some_and(|_| *wished != actual);
-    let wished = request.wished_version(host).filter(differs)?;
+    let wished = request
+        .wished_version(host)
+        .filter(|wished| request.mode() != RunMode::Upgrade && differs(wished))?;
     Some(
         Reason::VersionSkew
             .because(format!("kube_version is {}, and its kubelet runs {}", wished.number(), actual.number()))
             .with_hint(
-                "No run upgrades a member. Leave kube_version unset, and new hosts follow the cluster.",
+                "Only upgrade.yml upgrades a member. With kube_version unset, new hosts follow the cluster.",
             ),
     )
 }
@@ -183,6 +187,18 @@ fn unused_settings(request: &Request<'_>, cluster: &Cluster<'_>) -> Vec<Note> {
             .with_hint("Correct it.")
     });
     differences.chain(unusable).collect()
+}
+
+fn unapplied_overrides(request: &Request<'_>, cluster: &Cluster<'_>) -> Option<Note> {
+    let is_asked =
+        request.mode().joins_or_repairs() && cluster.leader.is_some_and(|leader| request.includes(leader));
+    let drift = cluster.leaders_view()?.drift.as_ref().filter(|drift| is_asked && !drift.kinds.is_empty())?;
+    let kinds = listed(drift.kinds.iter().map(|kind| kind.name()));
+    Some(
+        Reason::SettingDiffers
+            .because(format!("kubejoin_kubeadm_overrides differ from the cluster's {kinds}"))
+            .with_hint("upgrade.yml applies them."),
+    )
 }
 
 fn unused_consent(host: &Surveyed, _: &NodeInfo, request: &Request<'_>) -> Option<Note> {

@@ -1,6 +1,7 @@
 //! The stages of a run. In a stage, each host takes its own steps in order.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,7 @@ pub enum RunMode {
     Remove,
     Backup,
     Recover,
+    Upgrade,
 }
 
 impl RunMode {
@@ -145,7 +147,9 @@ impl Schedule {
                 data_dir: info.and_then(|info| info.data_dir.clone()),
                 other_control_planes: verdict.other_control_planes.clone(),
             };
-            let is_new = verdict.action.is_new() || verdict.action == Action::Restore;
+            let is_new = verdict.action.is_new()
+                || verdict.action == Action::Restore
+                || intent.mode == RunMode::Upgrade;
             let summary = Summary::of(host, verdict, plan, intent);
             (host.name.clone(), HostSchedule { node, is_new, steps: BTreeMap::new(), summary })
         };
@@ -293,8 +297,19 @@ impl<'a> Builder<'a> {
     /// Control planes one at a time, then workers in batches. After a failure no control plane begins, nor any
     /// worker if `halts_workers`. Returns what a later stage can ask for to be sure that all went well.
     pub fn rolling(&mut self, verb: &str, work: Work<'_>, msg: &str, halts_workers: bool) -> Vec<Need> {
+        self.rolling_by(self.request.batch_size, verb, work, msg, halts_workers)
+    }
+
+    pub fn rolling_by(
+        &mut self,
+        batch: NonZeroUsize,
+        verb: &str,
+        work: Work<'_>,
+        msg: &str,
+        halts_workers: bool,
+    ) -> Vec<Need> {
         let (control_planes, workers) = work.into_iter().partition(|(host, _)| host.is_control_plane());
-        let batch = self.request.batch_size.get();
+        let batch = batch.get();
         let mut needs = Vec::new();
         for (role, work) in [(Role::ControlPlane, control_planes), (Role::Worker, workers)] {
             let (title, at_once) = match role {

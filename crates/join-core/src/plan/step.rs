@@ -11,6 +11,7 @@ use crate::distro::{Distribution, Role};
 use crate::kubeadm::inheritance::Inheritance;
 use crate::kubeadm::local_proxy::Proxy;
 use crate::kubeadm::names::Name;
+use crate::labels::Wishes;
 use crate::pending::Work;
 use crate::pki::CaHash;
 use crate::selection::Mode;
@@ -206,6 +207,42 @@ pub enum Op {
     },
     MarkRestart,
     RestartKubelet,
+    Label {
+        node: String,
+        wishes: Wishes,
+        is_new: bool,
+    },
+    /// With `with_overrides`, the files that those name must be there too.
+    CheckManifests {
+        with_overrides: bool,
+    },
+    Fetch {
+        version: String,
+    },
+    PullImages,
+    Configure,
+    RecordOverrides,
+    ConfigureKubelet,
+    UpgradeControlPlane {
+        version: String,
+    },
+    UpgradeKubelet {
+        version: String,
+    },
+    AwaitUpgraded {
+        version: String,
+    },
+    Uncordon {
+        node: String,
+    },
+    /// Restarts kube-proxy if it is due, once it has `server`. The endpoint stays.
+    UpdateKubeProxy {
+        server: Option<Endpoint>,
+        batch_size: NonZeroUsize,
+    },
+    Mark {
+        work: Work,
+    },
     Unmark {
         work: Work,
     },

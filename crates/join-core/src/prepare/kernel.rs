@@ -21,7 +21,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn cgroups(&self) -> Result<()> {
+    pub(super) fn cgroups(&self) -> Result<()> {
         let release = &self.request.kube_version;
         if self.facts.has_cgroup_v2 || self.is_member() || release.minor() < FIRST_MINOR_WITHOUT_CGROUP_V1 {
             return Ok(());

@@ -13,6 +13,7 @@ mod request;
 mod runtime;
 mod sources;
 mod system;
+pub mod upgrade;
 
 pub use self::cni::candidate_folders as cni_folders;
 pub use self::facts::{Facts, without_swap};

@@ -1,6 +1,6 @@
 //! Creates a cluster on its first control plane.
 
-use super::join;
+use super::{join, labels};
 use crate::plan::Action;
 use crate::plan::schedule::Builder;
 use crate::plan::step::{Op, Step};
@@ -23,6 +23,7 @@ pub(super) fn cluster(run: &mut Builder<'_>) {
             ]);
         }
         steps.extend(join::onto_proxy(run, host, verdict));
+        steps.extend(labels::of_new_host(run, host));
         steps.push(join::confirmation(verdict));
         (host, steps)
     });

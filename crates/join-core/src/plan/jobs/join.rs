@@ -1,6 +1,6 @@
 //! Joins hosts to a running cluster.
 
-use super::{mend, proxy};
+use super::{labels, mend, proxy};
 use crate::distro::{Family, Role};
 use crate::plan::schedule::{Builder, Need};
 use crate::plan::step::{Op, Step};
@@ -31,6 +31,7 @@ fn steps(run: &Builder<'_>, host: &Surveyed, verdict: &Verdict) -> Vec<Step> {
     steps.extend(reset(run, verdict));
     if !resumes {
         steps.push(step("Wait until no Ready Node has its name", Op::AwaitName).on(leader));
+        steps.extend(labels::of_old_node(run, host));
         if is_control_plane {
             steps.push(step("Wait until every etcd member is healthy", Op::GuardEtcd).on(leader));
         }
@@ -45,6 +46,7 @@ fn steps(run: &Builder<'_>, host: &Surveyed, verdict: &Verdict) -> Vec<Step> {
     }
     steps.extend(is_control_plane.then(|| await_control_plane(verdict)));
     steps.extend(onto_proxy(run, host, verdict));
+    steps.extend(labels::of_new_host(run, host));
     steps.push(confirmation(verdict));
     if family == Family::Kubeadm {
         steps.push(step("Remove the credentials from the host", Op::Forget).always());

@@ -6,6 +6,7 @@ mod check;
 mod finish;
 mod found;
 mod join;
+mod labels;
 mod listen;
 mod mend;
 mod proxy;
@@ -13,6 +14,7 @@ mod records;
 mod recover;
 mod remove;
 mod renew;
+mod upgrade;
 
 use super::course::Course;
 use super::schedule::Builder;
@@ -26,6 +28,7 @@ pub(super) fn all<'a>(run: &mut Builder<'a>, course: &Course<'a>) {
         Course::Remove => remove::nodes(run),
         Course::Destroy => remove::cluster(run),
         Course::Backup => backup::cluster(run),
+        Course::Upgrade(upgrade) => upgrade::cluster(run, upgrade),
         Course::Refused(_) => {}
     }
 }
@@ -47,6 +50,7 @@ fn usual(run: &mut Builder<'_>) {
     let moved = records::move_kube_proxy(run, repairs);
     proxy::retire(run, moved);
     proxy::warn_of_the_rest(run);
+    labels::members(run);
     finish::hand_over(run);
     recover::conclude(run, joins);
 }
@@ -58,6 +62,7 @@ pub(super) fn only_checks<'a>(run: &mut Builder<'a>, course: &Course<'a>) {
             check::joins(run);
         }
         Course::Remove => remove::check_drains(run),
+        Course::Upgrade(upgrade) => upgrade::check(run, upgrade),
         _ => {}
     }
 }
