@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -227,6 +227,17 @@ def play(playbook, *words, inventories=("inventory.yml",), failing=(), **variabl
     return result
 
 
+def kill_all(pid):
+    """Kill a process and its descendants. Ansible's workers have process groups of their own, and would go on."""
+    with suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGSTOP)
+        for status in Path("/proc").glob("[0-9]*/status"):
+            with suppress(OSError):
+                if f"\nPPid:\t{pid}\n" in status.read_text():
+                    kill_all(int(status.parent.name))
+        os.kill(pid, signal.SIGKILL)
+
+
 def killed_play(playbook, after, *words, delay=0, once=None, inventories=("inventory.yml",), **variables):
     """Kill a playbook so many seconds after it has printed those words. The step that it was in may go on.
 
@@ -243,7 +254,7 @@ def killed_play(playbook, after, *words, delay=0, once=None, inventories=("inven
         on(once[0], "timeout", "600", "sh", "-c", f"until [ -e {once[1]} ]; do sleep 0.01; done")
     time.sleep(delay)
     assert process.poll() is None, f"the playbook ended first:\n{printed}"
-    os.killpg(process.pid, signal.SIGKILL)
+    kill_all(process.pid)
     process.wait()
     print(printed)
 

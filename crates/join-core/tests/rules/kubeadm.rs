@@ -26,6 +26,7 @@ fn node(role: Role) -> Node {
         api_server: Some(parsed("[2001:db8::1]:7443")),
         etcd_sources: Vec::new(),
         schedulable: false,
+        taints: Vec::new(),
         cri_socket: None,
         patches_dir: None,
     }

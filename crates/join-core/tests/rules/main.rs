@@ -7,6 +7,8 @@ mod endpoint;
 mod etcd;
 mod kubeadm;
 mod kubeconfig;
+mod labels;
+mod lifecycle;
 mod local_proxy;
 mod logs;
 mod plan;

@@ -9,13 +9,18 @@ mod model;
 mod notes;
 mod ownership;
 mod properties;
+mod recovery;
+mod removal;
+mod renewal;
 mod resetting;
 mod stages;
+mod upgrade;
 
 use std::num::NonZeroUsize;
 
 use join_core::Result;
 use join_core::distro::{Distribution, Role};
+use join_core::labels::Wishes;
 use join_core::plan::schedule::Intent;
 use join_core::plan::{Plan, Request, Surveyed, plan};
 use serde_json::{Value, json};
@@ -23,6 +28,8 @@ use serde_json::{Value, json};
 use crate::support::{from_json, hash, parsed, with};
 
 const UNREACHABLE: Value = Value::Null;
+/// 2026-04-01.
+const NOW: i64 = 1_775_001_600;
 const OURS: char = 'a';
 const THEIRS: char = 'b';
 
@@ -73,6 +80,24 @@ impl Run {
         Self { remove: names.to_vec(), ..self }
     }
 
+    fn set(self, variables: Value) -> Self {
+        Self { variables: with(self.variables.clone(), variables), ..self }
+    }
+
+    /// Changes what one host has told.
+    fn amend(mut self, host: &str, facts: Value) -> Self {
+        let (_, info) = self.hosts.iter_mut().find(|(name, _)| *name == host).unwrap();
+        *info = with(info.take(), facts);
+        self
+    }
+
+    /// The reason for which the whole run is refused, if it is.
+    fn refusal(&self) -> String {
+        let plan = self.plan();
+        assert!(plan.refusal.is_none() || plan.stages.is_empty());
+        plan.refusal.map(|note| note.reason.to_string()).unwrap_or_default()
+    }
+
     fn try_plan(&self) -> Result<Plan> {
         let surveyed = |(name, info): &(&str, Value)| Surveyed {
             name: name.to_string(),
@@ -82,6 +107,7 @@ impl Run {
             node_name: from_json(self.own[name]["node_name"].clone()),
             kubernetes_version: from_json(self.own[name]["version"].clone()),
             bind_addresses: Default::default(),
+            labels: Wishes::parse(&self.own[name]["labels"], &Value::Null),
             addresses: from_json::<Option<_>>(self.own[name]["addresses"].clone()).unwrap_or_default(),
         };
         let hosts: Vec<_> = self.hosts.iter().map(surveyed).collect();
@@ -103,6 +129,7 @@ impl Run {
             remove_etcd_members: &owned(&self.remove),
             batch_size: NonZeroUsize::new(2).unwrap(),
             intent: Some(self.intent),
+            now: NOW,
         })
     }
 
@@ -180,4 +207,33 @@ fn with_etcd(name: &str, members: &[(&str, &str)]) -> Value {
         live(name),
         json!({"etcd": "stacked", "etcd_members": members.iter().map(member).collect::<Value>()}),
     )
+}
+
+/// Three control planes with etcd members in these conditions, and two workers, on 1.33.4. cp1 is the endpoint.
+fn running(conditions: [&str; 3]) -> Run {
+    let members: Vec<_> = ["cp1", "cp2", "cp3"].into_iter().zip(conditions).collect();
+    let names = ["cp1", "cp2", "cp3", "w1", "w2"];
+    let is_down = |name: &str| members.contains(&(name, "down"));
+    let node = |name: &&str| json!({"name": name, "control_plane": name.starts_with("cp"), "addresses": [], "ready": !is_down(name), "kubelet_version": "v1.33.4"});
+    let view = json!({
+        "nodes": names.iter().map(node).collect::<Value>(),
+        "control_plane_endpoint": report(&url("cp1"), true),
+        "agreed_endpoint": url("cp1"),
+        "kubernetes_version": "v1.33.4",
+        "component_versions": ["1.33.4"],
+        "host_etcd": "static_pod",
+    });
+    let info = |name: &str| {
+        let of_role = if name.starts_with("cp") {
+            with(with_etcd(name, &members), view.clone())
+        } else {
+            worker("member")
+        };
+        if is_down(name) {
+            UNREACHABLE
+        } else {
+            with(of_role, json!({"node_name": name, "kubelet_version": "v1.33.4"}))
+        }
+    };
+    Run { version: None, ..run(names.map(|name| (name, info(name)))) }
 }

@@ -69,6 +69,7 @@ proptest! {
                 Action::Keep => info["state"] == "member",
                 Action::Refuse => !verdict.note.hint.is_empty(),
                 Action::Skip => true,
+                Action::Renew | Action::Remove | Action::Restore => false,
             };
             prop_assert!(permitted, "{name}: {verdict:?}");
             let left_out = run.limit.as_ref().is_some_and(|limit| !limit.contains(name));
