@@ -156,6 +156,7 @@ pub fn named_server(node: &Installation, deadline: Deadline) -> Option<NamedServ
     let server: Endpoint = setting.value.parse().ok()?;
     let (credential, check) = readiness(node.profile, &node.data_dir);
     Some(NamedServer {
+        resolves_to: Vec::new(),
         path: setting.place().0.path.display().to_string(),
         local: server.host.ip().is_some_and(system::is_local),
         works: Some(

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use ansible_module::{Diff, Doc, Module, NoFragment, Task};
 use anyhow::Context;
 use join_core::drain::{self, Pod};
@@ -6,11 +8,14 @@ use join_core::membership::NodeStatus;
 use join_core::{Fault, FilePath, Timeout};
 use join_host::Deadline;
 use join_host::api::Api;
-use join_host::drain::{AFTERMATH, Drain};
+use join_host::drain::{AFTERMATH, Drain, await_heartbeat};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::support::{admin_kubeconfig, data_dir};
+
+/// A kubelet renews its lease every ten seconds.
+const SILENCE: Duration = Duration::from_secs(15);
 
 pub struct KubeDrain;
 
@@ -26,13 +31,17 @@ enum Goal {
 pub struct Options {
     /// The Node's name.
     name: String,
-    /// `drained` cordons the Node and evicts its pods. `schedulable` uncordons it, if this module cordoned it.
+    /// `drained` cordons the Node and evicts its pods. `schedulable` uncordons it, if it was cordoned for the same `owner`.
     #[serde(default)]
     state: Goal,
     /// Whether pods that cannot be evicted are deleted, and pods with no controller are evicted.
     #[serde(default)]
     force: bool,
-    /// Whether the machine is known to be gone, so that its pods are not waited for. One that is not Ready counts as such.
+    /// A word that is recorded on a Node when it is cordoned.
+    #[serde(default = "usual_owner")]
+    owner: String,
+    /// Whether the machine is thought to be gone. If its kubelet is then silent for 15 seconds, its pods are not waited
+    /// for. Nor are those of a Node that is not Ready.
     #[serde(default)]
     dead: bool,
     /// An administrator's kubeconfig. By default /etc/kubernetes/admin.conf.
@@ -40,6 +49,10 @@ pub struct Options {
     /// The limit for the evictions, in seconds. With `force`, the pods that are then deleted get a minute more.
     #[serde(default = "Timeout::of::<300>")]
     timeout: Timeout,
+}
+
+fn usual_owner() -> String {
+    KubeDrain::DOC.name.to_owned()
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -78,14 +91,16 @@ impl Module for KubeDrain {
             .ok_or_else(|| Fault::invalid_argument(format!("the cluster has no Node {name}")))?;
         let subject = format!("Node {name}");
         if options.state == Goal::Schedulable {
-            if drain::is_cordoned_by_us(&node) {
+            if drain::is_cordoned_by(&node, &options.owner) {
                 task.change(Diff::new(subject, "cordoned", "schedulable"), || {
-                    api.edit(&path, drain::uncordon)
+                    api.edit(&path, |node| drain::uncordon(node, &options.owner))
                 })?;
             }
             return Ok(Output::default());
         }
-        let drain = Drain { api: &api, node: &name, force: options.force, is_dead: options.dead };
+        let is_dead = options.dead
+            && !(NodeStatus::of(&node).ready && await_heartbeat(&api, &name, Deadline::after(SILENCE))?);
+        let drain = Drain { api: &api, node: &name, owner: &options.owner, force: options.force, is_dead };
         let pods = drain.check()?;
         let evicted: Vec<_> = pods.iter().filter(|pod| !pod.is_terminating).map(Pod::label).collect();
         if !drain::is_cordoned(&node) || !evicted.is_empty() {

@@ -4,6 +4,7 @@ use join_core::kubeadm::configuration::node_name;
 use join_core::membership::NodeStatus;
 use join_core::{Fault, FilePath, Reason, Timeout};
 use join_host::api::Api;
+use join_host::drain::await_heartbeat;
 use join_host::{Deadline, poll};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -72,8 +73,8 @@ impl Module for WaitNode {
         // A missing or broken file will not mend itself, but an API server that is restarting will.
         join_host::kubeconfig::KubeconfigFile::read(&kubeconfig)?.client()?;
         let api = poll::until(deadline, || Api::connect(&kubeconfig, &[], deadline))?;
-        if options.heartbeat {
-            await_heartbeat(&api, &name)?;
+        if options.heartbeat && !await_heartbeat(&api, &name, deadline)? {
+            Err(Fault::new(Reason::NodeNotReady, format!("the kubelet of {name} does not renew its lease")))?;
         }
         let node = poll::until(deadline, || {
             let node = api.get(&NodeStatus::path(&name))?.as_ref().map(NodeStatus::of);
@@ -101,16 +102,4 @@ impl Module for WaitNode {
         }
         Ok(Output { registered: node.is_some(), ready })
     }
-}
-
-/// Two readings are compared with each other, so no clock has to be right.
-fn await_heartbeat(api: &Api, name: &str) -> Result<(), Fault> {
-    let path = format!("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}");
-    let renewed = || api.get(&path).map(|lease| lease.map(|lease| lease["spec"]["renewTime"].clone()));
-    let first = poll::until(api.deadline, renewed)?;
-    poll::until(api.deadline, || {
-        let silent =
-            || Fault::new(Reason::NodeNotReady, format!("the kubelet of {name} does not renew its lease"));
-        (renewed()? != first).then_some(()).ok_or_else(silent)
-    })
 }

@@ -31,17 +31,22 @@ options:
     - drained
     - schedulable
     description:
-    - C(drained) cordons the Node and evicts its pods. C(schedulable) uncordons it, if this module cordoned it.
+    - C(drained) cordons the Node and evicts its pods. C(schedulable) uncordons it, if it was cordoned for the same C(owner).
   force:
     type: bool
     default: false
     description:
     - Whether pods that cannot be evicted are deleted, and pods with no controller are evicted.
+  owner:
+    type: str
+    default: kube_drain
+    description:
+    - A word that is recorded on a Node when it is cordoned.
   dead:
     type: bool
     default: false
     description:
-    - Whether the machine is known to be gone, so that its pods are not waited for. One that is not Ready counts as such.
+    - Whether the machine is thought to be gone. If its kubelet is then silent for 15 seconds, its pods are not waited for. Nor are those of a Node that is not Ready.
   kubeconfig:
     type: str
     description:
@@ -95,6 +100,11 @@ ARGUMENT_SPEC = r"""
   "force": {
     "type": "bool",
     "default": false,
+    "no_log": false
+  },
+  "owner": {
+    "type": "str",
+    "default": "kube_drain",
     "no_log": false
   },
   "dead": {

@@ -227,6 +227,11 @@ named_servers:
       returned: success
       description:
       - The server that it names.
+    resolves_to:
+      type: list
+      returned: when it applies
+      description:
+      - The addresses that its DNS name has on this host.
     local:
       type: bool
       returned: success
@@ -684,7 +689,12 @@ drift:
   type: dict
   returned: when it applies
   description:
-  - With C(thorough), how C(kubeadm_overrides) differ from the cluster's configuration.
+  - On a kubeadm control plane, how C(kubeadm_overrides) differ from the cluster's configuration.
+kube_proxy_server_before:
+  type: str
+  returned: when it applies
+  description:
+  - The server that kube-proxy had when an upgrade began, if that has not given it back yet.
 kube_proxy_restart_pending:
   type: bool
   returned: when it applies
@@ -710,7 +720,7 @@ removed:
   type: list
   returned: when it applies
   description:
-  - With C(thorough), a digest of each name that C(remove.yml) has taken out.
+  - On a kubeadm control plane, a digest of each name that C(remove.yml) has taken out.
 etcd_not_checked:
   type: str
   returned: when it applies

@@ -135,6 +135,11 @@ stale_without:
   returned: when it applies
   description:
   - If set, only a file that exists and lacks this text is replaced.
+stale_before:
+  type: int
+  returned: when it applies
+  description:
+  - Or one that was written before this time, in seconds since 1970.
 """
 
 ARGUMENT_SPEC = r"""

@@ -8,8 +8,10 @@ use crate::membership::ready_condition;
 use crate::{Note, Reason, yaml};
 
 pub const BUDGETS_PATH: &str = "/apis/policy/v1/poddisruptionbudgets";
-/// On a Node that kubejoin has cordoned. Any other stays cordoned.
+/// On a Node that kubejoin has cordoned, what for. Nothing else uncordons it.
 const CORDONED: &str = "kubejoin.cluster/cordoned";
+pub const UPGRADE: &str = "upgrade";
+pub const REMOVAL: &str = "removal";
 const FORCE: &str = "or run again with -e kubejoin_drain_force=true, which deletes it";
 
 #[derive(Clone, Debug)]
@@ -173,20 +175,20 @@ pub fn is_cordoned(node: &Value) -> bool {
     node["spec"]["unschedulable"] == true
 }
 
-pub fn is_cordoned_by_us(node: &Value) -> bool {
-    is_cordoned(node) && !node["metadata"]["annotations"][CORDONED].is_null()
+pub fn is_cordoned_by(node: &Value, owner: &str) -> bool {
+    is_cordoned(node) && node["metadata"]["annotations"][CORDONED] == owner
 }
 
-pub fn cordon(node: &mut Value) {
+pub fn cordon(node: &mut Value, owner: &str) {
     if !is_cordoned(node) {
         node["spec"]["unschedulable"] = true.into();
-        node["metadata"]["annotations"][CORDONED] = "true".into();
+        node["metadata"]["annotations"][CORDONED] = owner.into();
     }
 }
 
-pub fn uncordon(node: &mut Value) {
-    let annotations = node["metadata"].get_mut("annotations").and_then(Value::as_object_mut);
-    if annotations.and_then(|annotations| annotations.shift_remove(CORDONED)).is_some() {
+pub fn uncordon(node: &mut Value, owner: &str) {
+    if is_cordoned_by(node, owner) {
         node["spec"]["unschedulable"] = false.into();
+        node["metadata"]["annotations"].as_object_mut().map(|annotations| annotations.shift_remove(CORDONED));
     }
 }

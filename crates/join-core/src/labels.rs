@@ -90,7 +90,10 @@ impl Wishes {
         for wish in &self.taints {
             let is_met = taints.iter().any(|taint| read(taint).as_ref() == Some(wish));
             taints.extend((!is_met).then(|| json!(wish)));
-            ours.extend((!is_met || is_new || had.contains(&wish.to_string())).then(|| wish.to_string()));
+            ours.extend(
+                (!is_met || (is_new && *wish != Taint::control_plane()) || had.contains(&wish.to_string()))
+                    .then(|| wish.to_string()),
+            );
         }
         set(&mut node["spec"], "taints", (!taints.is_empty()).then_some(taints.into()));
         record(node, OUR_TAINTS, &ours);
@@ -169,7 +172,7 @@ impl Taint {
                 let shown = entry
                     .as_object()
                     .and_then(|map| map.keys().next().filter(|_| key.is_empty()))
-                    .map_or(key, String::as_str);
+                    .map_or(key, |pair| pair.split('=').next().unwrap_or_default());
                 Fault::invalid_argument(format!(
                     "{} has no effect such as NoSchedule, PreferNoSchedule or NoExecute",
                     quoted_if_harmless(shown)

@@ -177,6 +177,9 @@ pub struct NamedServer {
     pub path: String,
     /// The server that it names.
     pub server: Endpoint,
+    /// The addresses that its DNS name has on this host.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resolves_to: Vec<IpAddr>,
     /// Whether that is one of this host's own addresses.
     pub local: bool,
     /// Whether it is usable. Null if it is silent and behind a `proxy-url`.
@@ -238,17 +241,20 @@ pub struct ControlPlaneInfo {
     /// With `thorough`, the etcd members from before a recovery that run again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub returned_members: Vec<String>,
-    /// With `thorough`, how `kubeadm_overrides` differ from the cluster's configuration.
+    /// On a kubeadm control plane, how `kubeadm_overrides` differ from the cluster's configuration.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Map<String, Value>>")]
     pub drift: Option<Drift>,
+    /// The server that kube-proxy had when an upgrade began, if that has not given it back yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kube_proxy_server_before: Option<Endpoint>,
     /// Whether kube-proxy's pods still run with an old configuration.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub kube_proxy_restart_pending: bool,
     /// With `thorough`, the PodDisruptionBudgets that allow no eviction.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocking_budgets: Vec<Budget>,
-    /// With `thorough`, a digest of each name that `remove.yml` has taken out.
+    /// On a kubeadm control plane, a digest of each name that `remove.yml` has taken out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub removed: Vec<String>,
     /// On a control plane without `etcd_members`, why they were not checked.

@@ -17,6 +17,8 @@ pub const AFTERMATH: Duration = Duration::from_secs(60);
 pub struct Drain<'a> {
     pub api: &'a Api,
     pub node: &'a str,
+    /// What it is cordoned for.
+    pub owner: &'a str,
     /// Whether pods that cannot be evicted are deleted.
     pub force: bool,
     /// Whether its pods are known to be lost, although the Node may still be Ready.
@@ -35,7 +37,7 @@ impl Drain<'_> {
     }
 
     pub fn cordon(&self) -> Result<()> {
-        self.api.edit(&NodeStatus::path(self.node), drain::cordon).map(drop)
+        self.api.edit(&NodeStatus::path(self.node), |node| drain::cordon(node, self.owner)).map(drop)
     }
 
     /// A failure leaves the Node as schedulable as it was.
@@ -52,7 +54,7 @@ impl Drain<'_> {
             })
         });
         if let Err(fault) = emptied {
-            self.api.edit(&NodeStatus::path(self.node), drain::uncordon)?;
+            self.api.edit(&NodeStatus::path(self.node), |node| drain::uncordon(node, self.owner))?;
             return Err(fault
                 .about(format!("{} was not drained in time", self.node))
                 .with_detail("changed", true));
@@ -111,6 +113,15 @@ impl Drain<'_> {
 
 fn volume_name(volume: &serde_json::Value) -> serde_json::Value {
     volume["name"].clone()
+}
+
+/// Whether a kubelet renews its lease in that time. Two readings are compared, so no clock has to be right.
+pub fn await_heartbeat(api: &Api, node: &str, patience: Deadline) -> Result<bool> {
+    let path = format!("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{node}");
+    let renewed = || api.get(&path).map(|lease| lease.map(|lease| lease["spec"]["renewTime"].clone()));
+    let first = poll::until(patience, renewed)?;
+    let seen = poll::until(patience, || if renewed().map_err(Some)? == first { Err(None) } else { Ok(()) });
+    seen.map(|()| true).or_else(|fault| fault.map_or(Ok(false), Err))
 }
 
 pub fn pods_on(api: &Api, node: &str) -> Result<Vec<Pod>> {

@@ -13,9 +13,9 @@ use join_core::membership::{Evidence, HostEtcd, Operation};
 use join_core::pki::{self, CaBundle};
 use join_core::{Endpoint, Fault, Result, yaml};
 
-use crate::files;
 use crate::installation::Installation;
 use crate::kubeconfig::KubeconfigFile;
+use crate::{files, static_pods};
 
 pub struct NodeFiles {
     pub evidence: Evidence,
@@ -112,7 +112,9 @@ fn is_provided_ca(path: &Path, data_dir: &Path) -> bool {
 }
 
 fn host_etcd(data_dir: &Path, is_this_host: bool) -> Result<Option<HostEtcd>> {
-    if files::exists(&data_dir.join(layout::ETCD_MANIFEST))? {
+    if files::exists(&data_dir.join(layout::ETCD_MANIFEST))?
+        || static_pods::is_stopped(data_dir, static_pods::ETCD)
+    {
         return Ok(Some(HostEtcd::StaticPod));
     }
     if !is_this_host {

@@ -29,6 +29,10 @@ fn stopped(data_dir: &Path, name: &str) -> PathBuf {
     data_dir.join(layout::STOPPED).join(format!("{name}.yaml"))
 }
 
+pub fn is_stopped(data_dir: &Path, name: &str) -> bool {
+    stopped(data_dir, name).exists()
+}
+
 /// Its manifest, also while it is stopped.
 pub fn source(data_dir: &Path, name: &str) -> Result<Option<String>> {
     files::read_if_present(&manifest(data_dir, name))?

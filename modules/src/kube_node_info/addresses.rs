@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use join_core::Host;
 use join_core::distro::Family;
 use join_core::endpoint::distinct;
 use join_core::health::Check;
@@ -11,7 +12,7 @@ use join_core::membership::{NamedServer, NodeInfo};
 use join_core::selection::PATIENCE;
 use join_host::kubeconfig::KubeconfigFile;
 use join_host::node::{self, NodeFiles};
-use join_host::{files, race, system};
+use join_host::{client, files, race, system};
 
 use super::Survey;
 use crate::k3s_server_address;
@@ -31,7 +32,13 @@ impl Survey<'_> {
                 Err(fault) => kubeconfig.config.expect_fair_verdict(&fault).ok().map(|()| false),
             };
             let local = server.host.ip().is_some_and(system::is_local);
-            Some(NamedServer { path: path.display().to_string(), server, local, works })
+            let found = if let Host::Name(name) = &server.host {
+                client::resolve(name, server.port, deadline).ok()
+            } else {
+                None
+            };
+            let resolves_to = distinct(found.iter().flatten().map(|address| address.ip()));
+            Some(NamedServer { path: path.display().to_string(), server, resolves_to, local, works })
         };
         race::each(&files.kubeconfigs, |path| named(path)).into_iter().flatten().collect()
     }

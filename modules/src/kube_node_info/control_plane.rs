@@ -52,8 +52,7 @@ impl Survey<'_> {
             let budgets = scope.spawn(|| {
                 self.as_admin(own).filter(|_| self.is_thorough)?.list(BUDGETS_PATH, &[], Budget::of).ok()
             });
-            let record =
-                scope.spawn(|| self.as_admin(own).filter(|_| self.is_thorough)?.get(record::PATH).ok()?);
+            let record = scope.spawn(|| self.as_kubeadm_admin(own)?.get(record::PATH).ok()?);
             let candidates = race::each(self.servers, |server| self.report(client, server));
             let (etcd, record, kube_proxy) =
                 (race::joined(etcd), race::joined(record), race::joined(kube_proxy));
@@ -79,6 +78,9 @@ impl Survey<'_> {
                     .flatten()
                     .filter(Budget::blocks_now)
                     .collect(),
+                kube_proxy_server_before: record
+                    .as_ref()
+                    .and_then(|record| record["data"][record::KUBE_PROXY_SERVER].as_str()?.parse().ok()),
                 drift: self.drift(own, record.as_ref().unwrap_or(&Value::Null)),
                 removed: record.as_ref().map(record::removed).unwrap_or_default(),
                 etcd_uncertified_sources: etcd::uncertified_sources(&self.node.data_dir, self.servers)
@@ -131,7 +133,7 @@ impl Survey<'_> {
     }
 
     fn drift(&self, own: &Endpoint, record: &Value) -> Option<Drift> {
-        let api = self.as_kubeadm_admin(own).filter(|_| self.is_thorough)?;
+        let api = self.as_kubeadm_admin(own)?;
         let current = |kind: Kind| kind.document(&api.get(&kind.path()).ok()??).ok();
         Some(Drift::of(&self.overrides.clone().into(), &record::overrides(record), current))
     }

@@ -4,7 +4,7 @@ use join_core::distro::Family;
 use join_core::etcd::{Database, Member};
 use join_core::kubeadm::component::Manifest;
 use join_core::kubeadm::layout;
-use join_core::membership::{ControlPlaneInfo, EtcdLayout};
+use join_core::membership::{ControlPlaneInfo, EtcdLayout, HostEtcd};
 use join_core::selection::PATIENCE;
 use join_host::etcd::Etcd;
 use join_host::{files, race, snapshot, static_pods};
@@ -60,8 +60,8 @@ impl Survey<'_> {
         Some(manifest.flag("name")?.value.to_owned())
     }
 
-    pub(super) fn etcd_database(&self) -> Option<Database> {
-        self.etcd_manifest()?;
+    pub(super) fn etcd_database(&self, host_etcd: Option<HostEtcd>) -> Option<Database> {
+        host_etcd.filter(|kind| matches!(kind, HostEtcd::StaticPod | HostEtcd::Leftover))?;
         snapshot::database(&snapshot::own_file(&snapshot::data_folder(&self.node.data_dir)))
     }
 

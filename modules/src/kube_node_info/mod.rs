@@ -172,7 +172,7 @@ impl Survey<'_> {
                 .is_control_plane
                 .then(|| self.node.admin_kubeconfig().display().to_string()),
             etcd_name: self.etcd_name(),
-            etcd_database: self.etcd_database(),
+            etcd_database: self.etcd_database(files.host_etcd),
             certificates: self.certificates(files),
             bind_addresses: self.bind_addresses(),
             unfinished: files.unfinished,

@@ -1,14 +1,15 @@
 //! The steps that a live control plane takes, for the cluster or for another host.
 
 use std::num::NonZeroUsize;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ansible_module::Task;
 use join_core::distro::Family;
 use join_core::etcd::Member;
-use join_core::kubeadm::network;
 use join_core::kubeadm::shared_config::{SharedConfig, is_restart_pending};
+use join_core::kubeadm::{network, record};
 use join_core::labels::Wishes;
 use join_core::selection::Mode;
 use join_core::values::listed;
@@ -155,7 +156,18 @@ pub fn update_kube_proxy(
         let api = Api { deadline: Deadline::after(KUBE_PROXY_PATIENCE), ..api };
         run.host.act("restart kube-proxy", || kube_proxy::restart(&api, batch_size))?;
     }
-    Ok(())
+    run.edit(&run.admin()?, record::PATH, |found| {
+        drop(
+            found
+                .get_mut("data")
+                .and_then(Value::as_object_mut)
+                .map(|data| data.shift_remove(record::KUBE_PROXY_SERVER)),
+        )
+    })
+}
+
+pub fn note_kube_proxy(run: &mut Run<'_>, server: &Endpoint) -> anyhow::Result<()> {
+    run.edit_record(&run.admin()?, |found| found["data"][record::KUBE_PROXY_SERVER] = json!(server))
 }
 
 pub fn label(run: &mut Run<'_>, node: &str, wishes: &Wishes, is_new: bool) -> anyhow::Result<()> {
@@ -222,7 +234,7 @@ fn flannel_conflict(admin: &Path) -> Option<String> {
     )
 }
 
-pub fn fetch_kubeconfig(run: &mut Run<'_>, only_if_stale: bool, renewed: bool) -> anyhow::Result<()> {
+pub fn fetch_kubeconfig(run: &mut Run<'_>, only_if_stale: bool) -> anyhow::Result<()> {
     let leader = run.leader()?;
     let path = match leader.profile.family {
         // The one in the data folder refers to its certificates by path.
@@ -235,7 +247,8 @@ pub fn fetch_kubeconfig(run: &mut Run<'_>, only_if_stale: bool, renewed: bool) -
     let options = json!({"path": path, "servers": servers, "mode": "always", "timeout": run.probe_timeout()});
     let server = Task::rehearsal().call::<KubeconfigServer>(options)?.server;
     run.host.output.file = Some(KubeconfigFile::read(&path)?.config.with_server(&server.parse()?)?);
-    run.host.output.stale_without =
-        if renewed { run.host.output.file.clone() } else { Some(server) }.filter(|_| only_if_stale);
+    run.host.output.stale_without = only_if_stale.then_some(server);
+    // A renewal and an upgrade give it a new certificate.
+    run.host.output.stale_before = path.metadata().ok().map(|metadata| metadata.mtime());
     Ok(())
 }

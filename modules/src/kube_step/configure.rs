@@ -8,7 +8,7 @@ use join_core::kubeadm::reconfiguration::{Kind, lasting};
 use join_core::kubeadm::shared_config;
 use join_core::kubeadm::{layout, names, record, upgrade as rules};
 use join_core::pending::Work;
-use join_core::{Fault, Reason, Result};
+use join_core::{Fault, Reason, Result, yaml};
 use join_host::{Deadline, files, kept, pending, poll, programs, static_pods, system};
 use serde_json::{Value, json};
 
@@ -30,13 +30,16 @@ fn overrides(run: &Run<'_>) -> Value {
     lasting(&run.variable("kubejoin_kubeadm_overrides"))
 }
 
+fn recorded(run: &Run<'_>) -> Result<Value> {
+    Ok(record::overrides(
+        &upgrade::connect(run, layout::ADMIN_KUBECONFIG)?.get(record::PATH)?.unwrap_or_default(),
+    ))
+}
+
 /// The cluster's configuration as it is, and as it is to be.
 pub fn updated(run: &Run<'_>) -> Result<(Value, Value)> {
-    let recorded = record::overrides(
-        &upgrade::connect(run, layout::ADMIN_KUBECONFIG)?.get(record::PATH)?.unwrap_or_default(),
-    );
     let current = upgrade::cluster_configuration(run)?;
-    let updated = Kind::Cluster.updated(&current, &recorded, &overrides(run));
+    let updated = Kind::Cluster.updated(&current, &recorded(run)?, &overrides(run));
     Ok((current, updated))
 }
 
@@ -62,7 +65,8 @@ pub fn control_plane(run: &mut Run<'_>) -> anyhow::Result<()> {
             .try_for_each(|name| kept::copy(&static_pods::manifest(data_dir(None), name), &previous(name)))?;
         changed.iter().try_for_each(|(name, manifest)| static_pods::replace(data_dir(None), name, manifest))
     })?;
-    if let Err(error) = await_components(run, Some((since, &names))) {
+    if let Err(error) = await_components(run, Some((since, &names))).and_then(|()| await_probes(run, &names))
+    {
         let said =
             names.iter().flat_map(|name| programs::logged_errors_of(name)).collect::<Vec<_>>().join(" | ");
         put_back(run)?;
@@ -79,6 +83,24 @@ pub fn control_plane(run: &mut Run<'_>) -> anyhow::Result<()> {
     run.host.remove([path(PREVIOUS)])?;
     run.host.did("given the new overrides");
     Ok(())
+}
+
+/// The kubelet asks with no credential, and ends a component whose probes fail for some minutes.
+fn await_probes(run: &Run<'_>, names: &[&str]) -> anyhow::Result<()> {
+    for name in names {
+        let labels = files::parse(&static_pods::manifest(data_dir(None), name), yaml::parse)?[0]["metadata"]
+            ["labels"]
+            .take();
+        node::await_static_pod(run, name, |metadata| metadata["labels"] == labels)?;
+    }
+    Ok(())
+}
+
+/// For a control plane that an interrupted run has left with no API server, and its cluster with none to ask.
+pub fn revive(run: &mut Run<'_>) -> anyhow::Result<()> {
+    upgrade::restore_missing_manifests(run)?;
+    put_back(run)?;
+    await_components(run, None)
 }
 
 fn previous(name: &str) -> PathBuf {
@@ -149,7 +171,7 @@ fn render(
 }
 
 /// With `new`, it gives up as soon as one of those pods keeps crashing.
-fn await_components(run: &mut Run<'_>, new: Option<(SystemTime, &[&str])>) -> anyhow::Result<()> {
+pub fn await_components(run: &mut Run<'_>, new: Option<(SystemTime, &[&str])>) -> anyhow::Result<()> {
     let options = json!({"components": true, "kubeconfig": path(layout::KUBELET_KUBECONFIG), "successes": 20, "timeout": ONE_LOOK_SECONDS});
     let crashes = || {
         new.is_some_and(|(since, names)| {
@@ -165,7 +187,7 @@ fn await_components(run: &mut Run<'_>, new: Option<(SystemTime, &[&str])>) -> an
 /// The ConfigMaps come first: until the record has the overrides, the next run does all this again.
 pub fn record(run: &mut Run<'_>) -> anyhow::Result<()> {
     let (api, wished) = (run.admin()?, overrides(run));
-    let recorded = record::overrides(&api.get(record::PATH)?.unwrap_or_default());
+    let recorded = recorded(run)?;
     for kind in Kind::ALL {
         run.edit(&api, &kind.path(), |config_map| {
             let Ok(current) = kind.document(config_map) else { return };
@@ -184,25 +206,34 @@ pub fn record(run: &mut Run<'_>) -> anyhow::Result<()> {
 /// So that a later run can tell what to take out of the cluster's configuration.
 pub fn remember(run: &mut Run<'_>) -> anyhow::Result<()> {
     let (api, wished) = (run.admin()?, overrides(run));
-    let recorded = record::overrides(&api.get(record::PATH)?.unwrap_or_default());
-    if wished == recorded {
+    if wished == recorded(run)? {
         Ok(())
     } else {
         run.edit_record(&api, |found| record::set_overrides(found, &wished))
     }
 }
 
-/// Its pods go on running.
-pub fn kubelet(run: &mut Run<'_>) -> anyhow::Result<()> {
+/// Its pods go on running. A trial edits this host's file, before the cluster has the overrides.
+pub fn kubelet(run: &mut Run<'_>, is_trial: bool) -> anyhow::Result<()> {
     let (config, previous) = (Path::new(layout::KUBELET_CONFIG), path(PREVIOUS_KUBELET));
     if !previous.exists() {
         run.host.act("keep the kubelet's configuration", || kept::copy(config, &previous))?;
     }
-    upgrade::run_kubeadm(
-        run,
-        Work::ConfigureKubelet,
-        &["kubeadm", "upgrade", "node", "phase", "kubelet-config"],
-    )?;
+    if is_trial {
+        let updated = Kind::Kubelet.updated(
+            &files::parse(&previous, yaml::parse)?[0],
+            &recorded(run)?,
+            &overrides(run),
+        );
+        run.host.begin(Work::ConfigureKubelet, "")?;
+        run.host.mark(config, &format!("{updated:#}\n"))?;
+    } else {
+        upgrade::run_kubeadm(
+            run,
+            Work::ConfigureKubelet,
+            &["kubeadm", "upgrade", "node", "phase", "kubelet-config"],
+        )?;
+    }
     let timeout = Deadline::from(run.wait_timeout()).within(KUBELET_PATIENCE).remaining().as_secs_f64();
     if let Err(error) = node::restart(run)
         .and_then(|()| node::await_node(run, json!({"heartbeat": true, "timeout": timeout})))
@@ -214,6 +245,9 @@ pub fn kubelet(run: &mut Run<'_>) -> anyhow::Result<()> {
         ));
     }
     run.host.remove([previous])?;
+    if is_trial {
+        return Ok(());
+    }
     run.host.end(Work::ConfigureKubelet)?;
     run.host.did("given the new overrides");
     Ok(())

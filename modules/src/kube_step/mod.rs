@@ -105,6 +105,9 @@ pub struct Output {
     /// If set, only a file that exists and lacks this text is replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
     stale_without: Option<String>,
+    /// Or one that was written before this time, in seconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stale_before: Option<i64>,
 }
 
 impl Module for KubeStep {
@@ -218,11 +221,9 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
             cluster::restart_kube_proxy(run, server.as_ref(), *mode, *batch_size, *batches)
         }
         Op::ApplyNetwork => cluster::apply_network(run),
-        Op::SaveKubeconfig { only_if_stale, renewed } => {
-            cluster::fetch_kubeconfig(run, *only_if_stale, *renewed)
-        }
+        Op::SaveKubeconfig { only_if_stale } => cluster::fetch_kubeconfig(run, *only_if_stale),
         Op::CheckDrain { node, is_dead } => remove::check_drain(run, node, *is_dead),
-        Op::Drain { node, is_dead } => remove::drain(run, node, *is_dead),
+        Op::Drain { node, is_dead, owner } => remove::drain(run, node, *is_dead, owner),
         Op::HandOver { id } => remove::hand_over(run, id),
         Op::StopApiServer => remove::stop_api_server(run),
         Op::Wipe { has_etcd, keeps_data } => remove::wipe(run, *has_etcd, *keeps_data),
@@ -254,7 +255,9 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
         Op::PullImages => programs::pull_images(run),
         Op::Configure => configure::control_plane(run),
         Op::RecordOverrides => configure::record(run),
-        Op::ConfigureKubelet => configure::kubelet(run),
+        Op::ConfigureKubelet { is_trial } => configure::kubelet(run, *is_trial),
+        Op::Revive => configure::revive(run),
+        Op::NoteKubeProxy { server } => cluster::note_kube_proxy(run, server),
         Op::UpgradeControlPlane { version } => upgrade::control_plane(run, version),
         Op::UpgradeKubelet { version } => upgrade::kubelet(run, version),
         Op::AwaitUpgraded { version } => upgrade::await_upgraded(run, version),
@@ -279,7 +282,8 @@ fn must_be_alone(op: &Op) -> bool {
             | Op::Backup
             | Op::Fetch { .. }
             | Op::Configure
-            | Op::ConfigureKubelet
+            | Op::Revive
+            | Op::ConfigureKubelet { .. }
             | Op::UpgradeControlPlane { .. }
             | Op::UpgradeKubelet { .. }
             | Op::Unpack { .. }
@@ -298,7 +302,7 @@ fn concerns_services(op: &Op) -> bool {
             | Op::Proxy { .. }
             | Op::Listen { .. }
             | Op::Confirm
-            | Op::ConfigureKubelet
+            | Op::ConfigureKubelet { .. }
             | Op::UpgradeControlPlane { .. }
             | Op::AwaitUpgraded { .. }
             | Op::RenewKubelet { .. }

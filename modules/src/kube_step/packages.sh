@@ -43,8 +43,7 @@ with_apt() {
     done
     # shellcheck disable=SC2086 # one word for each package
     if [ "$action" = install ]; then
-        dpkg --configure --pending
-        [ -z "$wanted" ] || apt_get install $wanted
+        apt_get install $wanted
     else
         apt_get install --download-only $wanted
         (cd "$folder" && apt-get download $wanted)
@@ -60,13 +59,15 @@ with_dnf() {
     wanted=$(rpm --query --file --queryformat "%{NAME}-$release\n" "$@" | sort -u)
     # shellcheck disable=SC2086 # one word for each package
     if [ "$action" = install ]; then
-        dnf install --assumeyes --setopt='disable_excludes=*' $wanted
+        dnf install --assumeyes --setopt='disable_excludes=all,*' $wanted
     else
-        dnf install --assumeyes --setopt='disable_excludes=*' --downloadonly $wanted
-        dnf install --assumeyes --setopt='disable_excludes=*' "kubeadm-$release"
+        dnf install --assumeyes --setopt='disable_excludes=all,*' --downloadonly $wanted
+        dnf install --assumeyes --setopt='disable_excludes=all,*' "kubeadm-$release"
     fi
 }
 
+# An earlier run may have lost its power inside dpkg.
+if [ -e "$folder/holds" ]; then DEBIAN_FRONTEND=noninteractive dpkg --force-confold --configure --pending; fi
 if [ $# -gt 0 ]; then
     if dpkg-query --search "$1" >/dev/null 2>&1; then with_apt "$@"; else with_dnf "$@"; fi
 fi

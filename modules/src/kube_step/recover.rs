@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 use super::kubeadm::{self, INIT_CONFIG, path};
 use super::node::{self, RESTART_NOTICE};
 use super::remove::set_etcd_aside;
+use super::renew;
 use super::run::{Run, merged};
 use crate::kubeadm_config::KubeadmConfig;
 use crate::support::data_dir;
@@ -222,6 +223,7 @@ fn configure(run: &mut Run<'_>) -> anyhow::Result<(String, Seat)> {
 
 pub fn stop(run: &mut Run<'_>) -> anyhow::Result<()> {
     run.host.begin(Work::Stopped, "")?;
+    Work::RECOVERY.into_iter().try_for_each(|work| run.host.end(work))?;
     stop_all(run)
 }
 
@@ -272,6 +274,7 @@ pub fn restore(
     })?;
     if !rebuilds {
         // It may have been stopped, or be waiting for an API server that is gone.
+        renew::let_kubelet_start(run)?;
         node::restart(run)?;
     }
     run.host.did(if snapshot.is_empty() {

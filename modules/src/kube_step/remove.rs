@@ -6,7 +6,7 @@ use std::time::Duration;
 use ansible_module::{Diff, Task};
 use join_core::kubeadm::component::Component;
 use join_core::kubeadm::shared_config::SharedConfig;
-use join_core::kubeadm::{bind, layout, local_proxy, names, record};
+use join_core::kubeadm::{backup, bind, layout, local_proxy, names, record};
 use join_core::membership::NodeStatus;
 use join_core::pending::Work;
 use join_core::plan::Action;
@@ -43,14 +43,14 @@ pub fn check_drain(run: &mut Run<'_>, node: &str, is_dead: bool) -> anyhow::Resu
     Task::rehearsal().call::<KubeDrain>(drain_options(run, node, is_dead)?).map(drop)
 }
 
-pub fn drain(run: &mut Run<'_>, node: &str, is_dead: bool) -> anyhow::Result<()> {
-    run.call::<KubeDrain>(drain_options(run, node, is_dead)?).map(drop)
+pub fn drain(run: &mut Run<'_>, node: &str, is_dead: bool, owner: &str) -> anyhow::Result<()> {
+    run.call::<KubeDrain>(merged([drain_options(run, node, is_dead)?, json!({"owner": owner})])).map(drop)
 }
 
 pub fn uncordon(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
     run.admin()?;
     run.call::<KubeDrain>(
-        json!({"name": node, "state": "schedulable", "kubeconfig": run.leader()?.admin_kubeconfig()}),
+        json!({"name": node, "state": "schedulable", "owner": join_core::drain::UPGRADE, "kubeconfig": run.leader()?.admin_kubeconfig()}),
     )
     .map(drop)
 }
@@ -87,7 +87,8 @@ pub fn wipe(run: &mut Run<'_>, has_etcd: bool, keeps_data: bool) -> anyhow::Resu
         run.host.begin(Work::Remove, "")?;
     }
     let (deadline, data) = (run.wait_timeout().into(), snapshot::data_folder(data_dir(None)));
-    let has_etcd = has_etcd && static_pods::source(data_dir(None), static_pods::ETCD)?.is_some();
+    // With no manifest, nothing says whose data it is.
+    let keeps_data = keeps_data || static_pods::source(data_dir(None), static_pods::ETCD)?.is_none();
     run.host
         .act("stop the control plane", || static_pods::stop(data_dir(None), &static_pods::ALL, deadline))?;
     if has_etcd && keeps_data {
@@ -102,13 +103,14 @@ pub fn wipe(run: &mut Run<'_>, has_etcd: bool, keeps_data: bool) -> anyhow::Resu
     // With admin.conf, kubeadm would wait for an API that may be gone.
     run.host.remove(proxy.into_iter().chain([local_proxy::FOLDER.into(), path(layout::ADMIN_KUBECONFIG)]))?;
     if run.is_control_plane() {
-        let needed = run
-            .cluster
-            .inheritance
-            .iter()
-            .flat_map(|inherited| &inherited.files)
-            .map(|file| file.path.clone());
-        let own: Vec<_> = needed.chain([path(layout::MANIFESTS)]).collect();
+        let is_operators = |file: &PathBuf| {
+            !backup::is_of_one_host(file) && layout::SHARED_PKI.iter().all(|name| path(name) != *file)
+        };
+        let own: Vec<_> = kept::files_in(&path(layout::PKI))?
+            .into_iter()
+            .filter(is_operators)
+            .chain([path(layout::MANIFESTS)])
+            .collect();
         run.host.act("set the operator's files aside", || kept::save(data_dir(None), &own))?;
     }
     // That phase would empty /var/lib/etcd, whoever's it is.

@@ -43,7 +43,12 @@ pub fn control_plane(run: &mut Run<'_>, names: &[String]) -> anyhow::Result<()> 
         Err(Fault::new(Reason::CertExpired, format!("kubeadm has not renewed {}", stuck.name))
             .with_hint("Run `kubeadm certs check-expiration` on this host."))?;
     }
-    revive_kubelet(run)?;
+    let state = programs::run(&["systemctl", "show", "--property=SubState,NRestarts", "kubelet"])?;
+    if !state.lines().all(|line| matches!(line, "SubState=running" | "NRestarts=0"))
+        && let_kubelet_start(run)?
+    {
+        node::restart(run)?;
+    }
     let users = distinct(due.iter().filter_map(|known| known.user));
     run.host
         .act(&format!("restart {}", users.join(", ")), || static_pods::restart(data_dir(None), &users))?;
@@ -54,20 +59,18 @@ pub fn control_plane(run: &mut Run<'_>, names: &[String]) -> anyhow::Result<()> 
 
 /// A kubelet that starts with an expired certificate ends at once, and runs no static pod, unless it has a token to
 /// ask for another. The API is not there to grant one, nor to say that it should, so it gets one that is worth nothing.
-fn revive_kubelet(run: &mut Run<'_>) -> anyhow::Result<()> {
+/// Returns whether it needed one.
+pub fn let_kubelet_start(run: &mut Run<'_>) -> anyhow::Result<bool> {
     let kubeconfig = KubeconfigFile::read(&path(layout::KUBELET_KUBECONFIG)).ok();
     let is_valid = kubeconfig.as_ref().and_then(certificates::of_kubelet).is_some_and(|it| !it.has_expired());
-    let state = programs::run(&["systemctl", "show", "--property=SubState,NRestarts", "kubelet"])?;
-    let runs = state.lines().all(|line| matches!(line, "SubState=running" | "NRestarts=0"));
-    let Some((server, node)) = system::own_api_server(data_dir(None))
-        .zip(run.node.member_name.clone())
-        .filter(|_| !is_valid && !runs)
+    let Some((server, node)) =
+        system::own_api_server(data_dir(None)).zip(run.node.member_name.clone()).filter(|_| !is_valid)
     else {
-        return Ok(());
+        return Ok(false);
     };
     run.host.begin(Work::RenewKubelet, &node)?;
     write_bootstrap(run, &server, &BootstrapToken::from_random(&system::random()?).expose())?;
-    node::restart(run)
+    Ok(true)
 }
 
 pub fn grant(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {

@@ -312,7 +312,7 @@ impl Run<'_> {
             Op::Reset { .. } | Op::Wipe { .. } => self.host.did("reset"),
             Op::Renew { .. } => self.host.did("given new certificates"),
             Op::RenewKubelet { .. } => self.host.did("given a new kubelet certificate"),
-            Op::Configure | Op::ConfigureKubelet => self.host.did("given the new overrides"),
+            Op::Configure | Op::ConfigureKubelet { .. } => self.host.did("given the new overrides"),
             Op::UpgradeControlPlane { version } | Op::UpgradeKubelet { version } => {
                 self.host.did(&format!("upgraded to {version}"))
             }

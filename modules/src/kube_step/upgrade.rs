@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use join_core::kubeadm::component::Component;
+use join_core::kubeadm::component::{Component, Manifest};
 use join_core::kubeadm::inheritance::Inheritance;
 use join_core::kubeadm::reconfiguration::Kind;
 use join_core::kubeadm::{bind, layout, upgrade};
@@ -37,12 +37,12 @@ pub fn cluster_configuration(run: &Run<'_>) -> Result<Value> {
 }
 
 pub fn check_manifests(run: &mut Run<'_>, with_overrides: bool) -> anyhow::Result<()> {
-    let cluster = cluster_configuration(run)?;
-    if with_overrides {
-        let read = |path: &Path| files::read(path).ok();
-        for file in Inheritance::of(&configure::updated(run)?.1, |_| None).files {
-            file.check(Some(file.path.as_path()).filter(|path| path.exists()), read)?;
-        }
+    let (cluster, updated) = configure::updated(run)?;
+    let updated = if with_overrides { &updated } else { &cluster };
+    for file in Inheritance::of(updated, |_| None).files.into_iter().filter(|_| with_overrides) {
+        file.check(Some(file.path.as_path()).filter(|path| path.exists()), |path: &Path| {
+            files::read(path).ok()
+        })?;
     }
     // Its manifests are kubeadm's own, from a configuration that the cluster may not have yet.
     if pending::read(data_dir(None))?.contains_key(&Work::Configure) {
@@ -53,17 +53,17 @@ pub fn check_manifests(run: &mut Run<'_>, with_overrides: bool) -> anyhow::Resul
     let patches: String = patches.iter().filter_map(|patch| files::read(patch).ok()).collect();
     let mut edits = Vec::new();
     for name in static_pods::ALL {
-        let source = static_pods::source(data_dir(None), name)?;
+        let Some(source) = static_pods::source(data_dir(None), name)? else { continue };
+        let unexplained = upgrade::hand_edits(name, &source, updated, &patches)?;
         edits.extend(
-            source
-                .map(|source| upgrade::hand_edits(name, &source, &cluster, &patches))
-                .transpose()?
-                .unwrap_or_default(),
+            upgrade::hand_edits(name, &source, &cluster, &patches)?
+                .into_iter()
+                .filter(|edit| unexplained.contains(edit)),
         );
     }
     if !edits.is_empty() {
-        Err(Fault::new(Reason::SettingDiffers, format!("kubeadm would drop these flags, which the cluster's configuration lacks: {}", listed(edits)))
-            .with_hint("Add them, with their volumes, to the ConfigMap kubeadm-config or to a patch in kubeadm_patches_dir."))?;
+        Err(Fault::new(Reason::SettingDiffers, format!("kubeadm would undo these, which the cluster's configuration does not have: {}", listed(edits)))
+            .with_hint("Add them to kubejoin_kubeadm_overrides, to the ConfigMap kubeadm-config, or to a patch in kubeadm_patches_dir."))?;
     }
     Ok(())
 }
@@ -102,7 +102,12 @@ pub fn keep_addresses(run: &mut Run<'_>, cluster: Option<&Value>, version: &str)
 pub fn run_kubeadm(run: &mut Run<'_>, work: Work, words: &[&str]) -> anyhow::Result<()> {
     let file = path(layout::KUBELET_KUBECONFIG);
     let noted = pending::read(data_dir(None))?.remove(&work).and_then(|text| text.parse::<Endpoint>().ok());
-    let server = noted.map_or_else(|| KubeconfigFile::read(&file).map(|file| file.config.server), Ok)?;
+    let current = KubeconfigFile::read(&file)?.config.server;
+    let first_address = files::read(&path(layout::API_SERVER_MANIFEST))
+        .ok()
+        .and_then(|source| Manifest::own_advertise_address(&source));
+    let server =
+        noted.filter(|_| first_address.is_some() && current.host.ip() == first_address).unwrap_or(current);
     run.host.begin(work, &server.to_string())?;
     let patches = run
         .host
@@ -119,12 +124,17 @@ pub fn run_kubeadm(run: &mut Run<'_>, work: Work, words: &[&str]) -> anyhow::Res
         node::restart(run)?;
         run.host.remove([path(layout::RESTART_MARK)])?;
     }
+    run.host.begin(work, "")?;
     outcome
 }
 
 /// The first one upgrades the cluster's configuration too, and the last one the add-ons.
 pub fn control_plane(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
     restore_missing_manifests(run)?;
+    if run.host.task.changes() > 0 {
+        configure::await_components(run, None)?;
+        node::await_ready(run, false)?;
+    }
     let (cluster, begun) = (cluster_configuration(run)?, pending::read(data_dir(None))?);
     keep_addresses(run, Some(&cluster), version)?;
     let is_recorded = cluster["kubernetesVersion"].as_str().and_then(|text| text.parse::<Version>().ok())
@@ -142,7 +152,7 @@ pub fn control_plane(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
 }
 
 /// kubeadm moves the old manifest away before it moves the new one in.
-fn restore_missing_manifests(run: &mut Run<'_>) -> anyhow::Result<()> {
+pub fn restore_missing_manifests(run: &mut Run<'_>) -> anyhow::Result<()> {
     if !pending::read(data_dir(None))?.contains_key(&Work::Upgrade) {
         return Ok(());
     }

@@ -52,6 +52,10 @@ impl Database {
         by_clock.max(highest.max(self.revision).saturating_add(LEAST_BUMP)) - self.revision
     }
 
+    pub fn voters(&self) -> usize {
+        self.members.iter().filter(|member| !member.learner).count()
+    }
+
     pub fn shares_a_member_with(&self, other: &Self) -> bool {
         self.members.iter().any(|member| other.has_member(&member.id))
     }

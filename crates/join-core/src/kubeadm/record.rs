@@ -9,6 +9,8 @@ pub const COLLECTION: &str = "/api/v1/namespaces/kube-system/configmaps";
 pub const PATH: &str = "/api/v1/namespaces/kube-system/configmaps/kubejoin";
 const REMOVED: &str = "removed";
 const OVERRIDES: &str = "overrides";
+/// kube-proxy's server, while an upgrade may have replaced it.
+pub const KUBE_PROXY_SERVER: &str = "kube-proxy-server";
 const MAX_REMOVED: usize = 1000;
 
 pub fn empty() -> Value {

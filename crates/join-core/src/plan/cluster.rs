@@ -116,7 +116,9 @@ impl<'a> Cluster<'a> {
     }
 
     pub fn is_leaving_address(&self, server: &Endpoint) -> bool {
-        self.leavers.iter().any(|leaver| leaver.addresses.contains(&server.host))
+        self.leavers
+            .iter()
+            .any(|leaver| leaver.addresses.contains(&server.host) || leaver.aliases.contains(&server.host))
     }
 
     pub fn is_split_off(&self, host: &Surveyed) -> bool {

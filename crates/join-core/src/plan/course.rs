@@ -4,9 +4,9 @@ use super::cluster::{Cluster, Status, answered};
 use super::recovery::Recovery;
 use super::renewal::{self, Due};
 use super::schedule::RunMode;
-use super::upgrade::Upgrade;
+use super::upgrade::{self, Upgrade};
 use super::verdict::Action;
-use super::{Request, Surveyed, leaving};
+use super::{Request, Surveyed, diagnosis, leaving};
 use crate::distro::Family;
 use crate::membership::State;
 use crate::pending::Work;
@@ -22,6 +22,8 @@ pub(super) enum Course<'a> {
     Destroy,
     Backup,
     Upgrade(Upgrade<'a>),
+    /// What comes before an upgrade that was interrupted with no API server left.
+    Revive(Vec<&'a Surveyed>),
     /// Nothing is touched.
     Refused(Note),
 }
@@ -35,7 +37,9 @@ impl<'a> Course<'a> {
         let Some(intent) = request.intent else { return Ok(Self::Usual) };
         let conflict = if let Status::Ambiguous(conflict) = &cluster.status { Some(conflict) } else { None };
         match intent.mode {
-            RunMode::Cluster | RunMode::Repair if !intent.is_second && conflict.is_none() => {
+            RunMode::Cluster | RunMode::Repair
+                if !intent.is_second && conflict.is_none() && !diagnosis::has_lost_majority(request) =>
+            {
                 let due = request
                     .hosts
                     .iter()
@@ -54,7 +58,17 @@ impl<'a> Course<'a> {
                 .with_hint(format!("Use {}'s own commands.", request.profile.name))),
             RunMode::Recover if intent.is_second => cluster.expect_leader().map(|_| Self::Usual),
             RunMode::Recover => Recovery::assess(request, cluster).map(Self::Recover),
-            RunMode::Upgrade => Upgrade::assess(request, cluster).map(Self::Upgrade),
+            RunMode::Upgrade => match upgrade::to_revive(request) {
+                hosts
+                    if !hosts.is_empty()
+                        && cluster.leader.is_none()
+                        && conflict.is_none()
+                        && !intent.is_second =>
+                {
+                    Ok(Self::Revive(hosts))
+                }
+                _ => Upgrade::assess(request, cluster).map(Self::Upgrade),
+            },
             RunMode::Backup => cluster.expect_leader().map(|_| Self::Backup),
             RunMode::Remove => {
                 conflict.cloned().map_or_else(|| leaving::check(request, cluster), Err)?;
@@ -74,6 +88,7 @@ impl<'a> Course<'a> {
                     .or_else(|| due.iter().map(|(host, _)| *host).find(|host| host.is_control_plane()))
             }),
             Self::Recover(recovery) => Some(recovery.source),
+            Self::Revive(hosts) => hosts.first().copied(),
             Self::Destroy => request.control_planes().next(),
             Self::Refused(_) => None,
             _ => cluster.leader,
@@ -121,7 +136,9 @@ impl<'a> Course<'a> {
                 Action::Rejoin,
                 Reason::Requested.because("its etcd data is set aside, and it joins the recovered cluster"),
             ),
-            Self::Recover(_) if host.info.is_some() && bystander(host).0 == Action::Skip => {
+            Self::Recover(_) | Self::Revive(_)
+                if host.info.is_some() && bystander(host).0 == Action::Skip =>
+            {
                 (Action::Skip, Reason::LeftAlone.because("it is asked again once the cluster is back"))
             }
             _ => bystander(host),

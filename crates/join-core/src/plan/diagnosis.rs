@@ -61,8 +61,14 @@ pub(super) fn unfenced(request: &Request<'_>) -> Vec<String> {
 }
 
 pub(super) fn has_quorum(request: &Request<'_>) -> bool {
-    let staying = request.control_planes().filter(|host| !request.is_named_for_removal(host));
-    answered(staying).any(|(_, info)| info.has_etcd_leader() || info.ready_api_server().is_some())
+    answered(request.control_planes())
+        .any(|(_, info)| info.has_etcd_leader() || info.ready_api_server().is_some())
+}
+
+/// Whether too little of etcd's data is at hand for a quorum, whatever else were mended.
+pub(super) fn has_lost_majority(request: &Request<'_>) -> bool {
+    let survivors = survivors(request);
+    survivors.first().is_some_and(|(_, data)| 2 * survivors.len() <= data.voters()) && !has_quorum(request)
 }
 
 /// `None` if the hosts show no more than that no control plane is live.
@@ -74,6 +80,7 @@ pub(super) fn leaderless(request: &Request<'_>) -> Option<Note> {
     (control_planes.find_map(|(host, info)| {
         interrupted(host, info, request).filter(|_| !info.pending.contains_key(&Work::Remove))
     }))
+    .or_else(|| lost_quorum(request).filter(|_| has_lost_majority(request)))
     .or_else(|| request.control_planes().find_map(|host| renewal::expired_control_plane(host, request)))
     .or_else(|| lost_quorum(request))
     .or_else(|| lost_control_planes(request))
@@ -103,9 +110,9 @@ fn lost_quorum(request: &Request<'_>) -> Option<Note> {
         |host: &Surveyed| host.info.as_ref().is_some_and(|info| info.unfinished == Some(Operation::Init));
     let survivors = survivors(request);
     let (newest, data) = survivors.first().filter(|(host, _)| !is_founding(host) && !has_quorum(request))?;
-    let voters = data.members.iter().filter(|member| !member.learner).count();
+    let voters = data.voters();
     // With a majority of the data at hand, a cause that can be mended is likelier than a loss.
-    let advice = match 2 * survivors.len() > voters {
+    let advice = match !has_lost_majority(request) {
         true => {
             "Bring a control plane up: see why etcd does not run, or why its members do not reach each other. If that fails"
         }
@@ -142,8 +149,11 @@ pub(super) struct Split<'a> {
 }
 
 pub(super) fn split<'a>(request: &'a Request<'a>) -> Option<Split<'a>> {
-    let runs_etcd =
-        |info: &NodeInfo| info.host_etcd == Some(HostEtcd::StaticPod) && info.unfinished.is_none();
+    let runs_etcd = |info: &NodeInfo| {
+        info.host_etcd == Some(HostEtcd::StaticPod)
+            && info.unfinished.is_none()
+            && !info.pending.contains_key(&Work::Stopped)
+    };
     let mut running = survivors(request);
     running.retain(|(host, data)| !data.members.is_empty() && host.info.as_ref().is_some_and(runs_etcd));
     let ((newest, data), others) = running.split_first()?;

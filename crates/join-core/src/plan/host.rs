@@ -100,7 +100,10 @@ pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
 /// With no control plane, a host's own remedy would not help.
 fn with_cause(refusal: Note, cluster: &Cluster<'_>) -> Note {
     match cluster.status.obstacle().filter(|_| cluster.is_diagnosed) {
-        Some(cause) if matches!(refusal.reason, Reason::Unknown | Reason::Partial | Reason::Unreachable) => {
+        Some(cause)
+            if matches!(refusal.reason, Reason::Unknown | Reason::Partial | Reason::Unreachable)
+                || (refusal.reason, cause.reason) == (Reason::CertExpired, Reason::NoLeader) =>
+        {
             Note { msg: format!("{}; {}", refusal.msg, cause.msg), hint: cause.hint.clone(), ..refusal }
         }
         _ => refusal,

@@ -1,7 +1,10 @@
 //! What the names in `kubejoin_remove` stand for, and whether the cluster can do without them.
 
+use std::net::IpAddr;
+
 use super::cluster::Cluster;
 use super::host::etcd_in_the_way_of_reset;
+use super::schedule::RunMode;
 use super::{Request, Surveyed, ownership};
 use crate::Host;
 use crate::distro::Role;
@@ -21,6 +24,8 @@ pub(super) struct Leaver<'a> {
     pub member: Option<&'a Member>,
     /// Those of a control plane that no other has.
     pub addresses: Vec<Host>,
+    /// The DNS names by which some host that stays reaches only control planes that go.
+    pub aliases: Vec<Host>,
 }
 
 impl<'a> Leaver<'a> {
@@ -59,9 +64,11 @@ impl<'a> Leaver<'a> {
                     (named_node, named_member.or_else(by_address))
                 }
             };
-            let mut leaver = Self { name, host, node, member, addresses: Vec::new() };
+            let mut leaver = Self { name, host, node, member, addresses: Vec::new(), aliases: Vec::new() };
             leaver.addresses = leaver.own_addresses(request);
-            if !leavers.iter().any(|other| other.is_same(&leaver)) {
+            // A recovery drains nothing, so it takes no worker out.
+            let counts = request.mode() == RunMode::Remove || leaver.is_control_plane();
+            if counts && !leavers.iter().any(|other| other.is_same(&leaver)) {
                 leavers.push(leaver);
             }
         }
@@ -75,6 +82,15 @@ impl<'a> Leaver<'a> {
             request.inventory.loadbalancer_apiserver.as_ref().and_then(|it| Some(&it.address.as_ref()?.host));
         for leaver in &mut leavers {
             leaver.addresses.retain(|address| !in_use.contains(address) && Some(address) != shared);
+        }
+        let owner = |ip: &IpAddr| leavers.iter().position(|leaver| leaver.addresses.contains(&Host::Ip(*ip)));
+        let staying = request.hosts.iter().filter(|host| !leavers.iter().any(|leaver| leaver.is(host)));
+        let named = staying.flat_map(|host| &host.info).flat_map(|info| &info.named_servers);
+        let lost = named.filter(|named| named.resolves_to.iter().all(|ip| owner(ip).is_some()));
+        for (place, alias) in distinct(
+            lost.filter_map(|named| Some((owner(named.resolves_to.first()?)?, named.server.host.clone()))),
+        ) {
+            leavers[place].aliases.push(alias);
         }
         leavers
     }
@@ -119,7 +135,7 @@ impl<'a> Leaver<'a> {
         })
     }
 
-    /// Whether its pods are beyond saving.
+    /// Whether it seems to be gone. A drain asks its kubelet before it believes that.
     pub fn is_dead(&self) -> bool {
         self.host
             .map_or(self.node.is_none_or(|node| !node.ready), |host| host.info.is_none() || host.is_blank())
@@ -281,7 +297,7 @@ fn check_endpoint(request: &Request<'_>, cluster: &Cluster<'_>) -> Result<(), No
     if let Some(shared) = request.inventory.shared_endpoint().ok().flatten().filter(goes) {
         return Err(Reason::InvalidArgument
             .because(format!("the inventory's endpoint {shared} is a control plane that is to be removed"))
-            .with_hint("Change kube_apiserver_endpoint, and run cluster.yml first."));
+            .with_hint("Point that name at a control plane that stays. Or change the endpoint, and run cluster.yml first."));
     }
     let recorded = cluster.leaders_view().and_then(|view| view.control_plane_endpoint.as_ref());
     let left_out = request.names(|host| host.role == Role::Worker && !request.includes(host));

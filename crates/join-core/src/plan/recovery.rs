@@ -22,8 +22,6 @@ impl<'a> Recovery<'a> {
     pub fn assess(request: &'a Request<'a>, cluster: &Cluster<'a>) -> Result<Self, Note> {
         let snapshot = request.snapshot();
         expect_one_stacked_cluster(request, cluster)?;
-        let begun = answered(request.control_planes().filter(|host| !cluster.is_leaving(host)))
-            .find_map(|(host, info)| Some((host, progress(info, snapshot)?)));
         let named = request.settings.kubejoin_recover_from.as_deref().map(|name| {
             let known = request.control_planes().map(|host| host.name.clone());
             let host = request
@@ -32,7 +30,12 @@ impl<'a> Recovery<'a> {
             host.ok_or_else(|| leaving::no_such_name("kubejoin_recover_from", name, known))
         });
         let named = named.transpose()?;
-        let begun = begun.filter(|(host, _)| named.is_none_or(|named| named.name == host.name));
+        let eligible = request
+            .control_planes()
+            .filter(|host| !cluster.is_leaving(host) && named.is_none_or(|named| named.name == host.name));
+        let begun = answered(eligible)
+            .filter_map(|(host, info)| Some((host, progress(info, snapshot)?)))
+            .max_by_key(|(_, work)| *work);
         if begun.is_none() && diagnosis::has_quorum(request) {
             expect_roll_back(request)?;
         }
@@ -46,6 +49,7 @@ impl<'a> Recovery<'a> {
             || [Work::Rebuild, Work::Rebuilt].iter().any(|work| info.pending.contains_key(work));
         if reached.is_none() {
             expect_data(source, info, rebuilds, request)?;
+            expect_control_planes(request, cluster)?;
         }
         cluster.leavers.iter().try_for_each(|leaver| leaving::check_host(leaver, request, cluster))?;
         expect_fenced(source, request)?;
@@ -74,8 +78,27 @@ impl<'a> Recovery<'a> {
 /// A recovery from other data does not count, nor one whose cluster has grown since and lost its quorum again.
 fn progress(info: &NodeInfo, snapshot: &str) -> Option<Work> {
     let (work, _) = pending::recovery(&info.pending).filter(|(_, from)| *from == snapshot)?;
-    let voters = info.etcd_database.iter().flat_map(|data| &data.members).filter(|member| !member.learner);
-    (work != Work::Recovered || voters.count() == 1 || info.has_etcd_leader()).then_some(work)
+    let has_grown = info.etcd_database.as_ref().is_some_and(|data| data.voters() > 1);
+    (work != Work::Recovered || !has_grown || info.has_etcd_leader()).then_some(work)
+}
+
+/// With no survivor, only the snapshot knows the old members.
+fn expect_control_planes(request: &Request<'_>, cluster: &Cluster<'_>) -> Result<(), Note> {
+    let members: Vec<_> =
+        diagnosis::survivors(request).into_iter().flat_map(|(_, data)| &data.members).collect();
+    let is_one = |name: &&str| match request.host_called(name) {
+        Some(host) => cluster.is_leaving(host),
+        None => members.is_empty() || members.iter().any(|member| member.is_among(&[name.to_string()])),
+    };
+    let known = request
+        .names(Surveyed::is_control_plane)
+        .into_iter()
+        .chain(members.iter().map(|member| member.label().to_owned()));
+    request.to_remove().find(|name| !is_one(name)).map_or(Ok(()), |name| {
+        Err(leaving::no_such_name("kubejoin_remove", name, known).with_hint(
+            "For a recovery it names control planes. Take a worker out with remove.yml afterwards.",
+        ))
+    })
 }
 
 fn expect_one_stacked_cluster(request: &Request<'_>, cluster: &Cluster<'_>) -> Result<(), Note> {
@@ -155,11 +178,9 @@ fn expect_usable<'a>(
             .because(format!("{name} belongs to another cluster ({})", info.msg))
             .with_hint("Start from another host."),
         // The new revision follows its clock.
-        Some(info) => match renewal::wrong_clock(source, request)
-            .or_else(|| renewal::expired_control_plane(source, request))
-        {
+        Some(info) => match renewal::wrong_clock(source, request) {
             Some(note) => note,
-            None => return Ok(info),
+            None => return renewal::due(source, request, cluster).map(|_| info),
         },
     };
     Err(refusal)
@@ -177,10 +198,15 @@ fn expect_data(
         true if info.etcd_database.is_none() || rebuilds => {
             ("no etcd data", "Start from another control plane, or set kubejoin_snapshot to a backup.")
         }
-        _ if !rebuilds && (!has_files || info.node_name.is_none()) => (
-            "only some of a control plane's files",
-            "Start from a complete control plane, or from a blank host with a backup.",
-        ),
+        _ if !rebuilds
+            && (!has_files
+                || (info.node_name.is_none() && !info.pending.contains_key(&Work::RenewKubelet))) =>
+        {
+            (
+                "only some of a control plane's files",
+                "Start from a complete control plane, or from a blank host with a backup.",
+            )
+        }
         _ => return Ok(()),
     };
     Err(Reason::InvalidSnapshot.because(format!("{} has {lacking}", source.name)).with_hint(hint))
@@ -204,8 +230,9 @@ fn expect_fenced(source: &Surveyed, request: &Request<'_>) -> Result<(), Note> {
 
 fn newer_data(source: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Option<String> {
     let own = info.etcd_database.as_ref()?.revision;
-    let (newest, data) =
-        diagnosis::survivors(request).into_iter().next().filter(|(_, data)| data.revision > own)?;
+    let all =
+        answered(request.hosts.iter()).filter_map(|(host, info)| Some((host, info.etcd_database.as_ref()?)));
+    let (newest, data) = all.max_by_key(|(_, data)| data.revision).filter(|(_, data)| data.revision > own)?;
     Some(format!(
         "{} has newer data than {}: revision {} against {own}. It is set aside, and those writes are lost to the cluster",
         newest.name, source.name, data.revision

@@ -138,8 +138,6 @@ pub enum Op {
     /// With `only_if_stale`, only a file that names another server is replaced.
     SaveKubeconfig {
         only_if_stale: bool,
-        /// Whether any file is stale, since its certificate may have expired.
-        renewed: bool,
     },
     /// `is_dead` if its pods are lost already.
     CheckDrain {
@@ -148,6 +146,7 @@ pub enum Op {
     },
     Drain {
         node: String,
+        owner: String,
         is_dead: bool,
     },
     /// Checks again that etcd can do without this member, and takes the leadership from it.
@@ -222,7 +221,13 @@ pub enum Op {
     PullImages,
     Configure,
     RecordOverrides,
-    ConfigureKubelet,
+    ConfigureKubelet {
+        is_trial: bool,
+    },
+    Revive,
+    NoteKubeProxy {
+        server: Endpoint,
+    },
     UpgradeControlPlane {
         version: String,
     },

@@ -146,6 +146,17 @@ impl<'a> Upgrade<'a> {
             () => None,
         };
         if let Some(why) = obstacle {
+            if let Some((host, _)) = answered(request.control_planes())
+                .find(|(_, info)| info.pending.contains_key(&Work::Configure))
+            {
+                let msg = format!(
+                    "applying kubejoin_kubeadm_overrides was interrupted on {}, and cannot go on: {why}",
+                    host.name
+                );
+                return Err(Reason::Unfinished
+                    .because(msg)
+                    .with_hint("Run with no --limit, and with the same overrides for every control plane."));
+            }
             self.warnings.extend(
                 drifts()
                     .any(|drift| !drift.kinds.is_empty())
@@ -242,6 +253,13 @@ impl<'a> Upgrade<'a> {
     }
 }
 
+/// The control planes that an interrupted run may have left with no API server.
+pub(super) fn to_revive<'a>(request: &'a Request<'a>) -> Vec<&'a Surveyed> {
+    let hosts = answered(request.control_planes())
+        .filter(|(host, info)| request.includes(host) && is_changing_control_plane(info));
+    hosts.map(|(host, _)| host).collect()
+}
+
 fn control_plane_versions(info: &NodeInfo) -> impl Iterator<Item = Version> {
     info.component_versions.iter().filter_map(|version| version.parse().ok())
 }
@@ -253,7 +271,7 @@ fn kubelet_version(info: &NodeInfo) -> Option<Version> {
 /// Between a drain and its uncordon.
 fn is_interrupted(info: &NodeInfo) -> bool {
     info.pending.contains_key(&Work::UpgradeKubelet)
-        || info.node.as_ref().is_some_and(drain::is_cordoned_by_us)
+        || info.node.as_ref().is_some_and(|node| drain::is_cordoned_by(node, drain::UPGRADE))
 }
 
 fn is_changing_control_plane(info: &NodeInfo) -> bool {

@@ -32,7 +32,7 @@ fn what_the_api_would_refuse_or_yaml_has_changed_is_named() {
     );
     assert!(refusal(json!({"Example.com/a": ""}), json!([])).contains("no valid key"));
     assert!(refusal(json!({}), json!(["k=v"])).contains("has no effect"));
-    assert!(refusal(json!({}), json!([{"k=v": "NoSchedule"}])).contains("\"k=v\" has no effect"));
+    assert!(refusal(json!({}), json!([{"k=v": "NoSchedule"}])).contains("\"k\" has no effect"));
     assert!(refusal(json!({}), json!(["k=1:NoSchedule", "k=2:NoSchedule"])).contains("has both"));
 }
 

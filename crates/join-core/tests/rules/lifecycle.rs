@@ -115,6 +115,12 @@ fn a_flag_that_kubeadm_would_drop_is_found() {
     let edits =
         upgrade::hand_edits("kube-apiserver", &manifest, &cluster, "value: --audit-log-path=-").unwrap();
     assert_eq!(edits, ["--encryption-provider-config of kube-apiserver"]);
+    let volume = json!({"name": "etcd-data", "hostPath": {"path": "/var/lib/etcd-from-backup"}});
+    let etcd = json!({"spec": {"containers": [{"command": ["etcd", "--data-dir=/var/lib/etcd", "--snapshot-count=5"]}], "volumes": [volume]}});
+    assert_eq!(
+        upgrade::hand_edits("etcd", &etcd.to_string(), &cluster, "").unwrap(),
+        ["--snapshot-count of etcd", "the volume etcd-data of etcd"]
+    );
 }
 
 proptest! {

@@ -223,7 +223,7 @@ struct Request<'a> {
 }
 
 /// The system's resolver cannot be cancelled, so it runs on a thread that can be left behind.
-fn resolve(name: &str, port: u16, deadline: Deadline) -> Result<Vec<SocketAddr>> {
+pub fn resolve(name: &str, port: u16, deadline: Deadline) -> Result<Vec<SocketAddr>> {
     let (sender, receiver) = mpsc::channel();
     let target = (name.to_owned(), port);
     thread::spawn(move || sender.send(target.to_socket_addrs().map(Vec::from_iter)));

@@ -52,7 +52,7 @@ pub(super) fn hand_over(run: &mut Builder<'_>) {
 /// Only cluster.yml creates the file. Other runs replace one that they have made useless.
 pub(super) fn save_kubeconfig(run: &Builder<'_>) -> Option<Step> {
     let is_cluster = run.intent.mode == RunMode::Cluster;
-    let op = Op::SaveKubeconfig { only_if_stale: !is_cluster, renewed: run.intent.is_second };
+    let op = Op::SaveKubeconfig { only_if_stale: !is_cluster };
     let step = Step::new("Save the administrator's kubeconfig", Reason::Member, op);
     let saves =
         run.intent.kubeconfig && (is_cluster || (run.intent.mode != RunMode::Scale && run.is_kubeadm()));

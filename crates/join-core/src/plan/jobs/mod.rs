@@ -29,6 +29,7 @@ pub(super) fn all<'a>(run: &mut Builder<'a>, course: &Course<'a>) {
         Course::Destroy => remove::cluster(run),
         Course::Backup => backup::cluster(run),
         Course::Upgrade(upgrade) => upgrade::cluster(run, upgrade),
+        Course::Revive(hosts) => upgrade::revive(run, hosts),
         Course::Refused(_) => {}
     }
 }

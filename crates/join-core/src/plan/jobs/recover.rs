@@ -1,6 +1,6 @@
 //! Brings etcd back as a new cluster of one member. The other control planes join it after a second survey.
 
-use super::remove;
+use super::{remove, renew};
 use crate::Reason;
 use crate::membership::NodeInfo;
 use crate::pending::Work;
@@ -24,7 +24,10 @@ pub(super) fn cluster<'a>(run: &mut Builder<'a>, recovery: &Recovery<'a>) {
     let highest = survivors.first().map_or(0, |(_, data)| data.revision);
     let is_restored = matches!(reached, Some(Work::Rebuilt | Work::Recovered));
     let is_kubelet = |host: &Surveyed, info: &NodeInfo| {
-        !host.is_control_plane() && info.node_name.is_some() && !run.cluster.is_foreign(info)
+        !host.is_control_plane()
+            && info.node_name.is_some()
+            && !run.cluster.is_foreign(info)
+            && !info.has_expired_certificate()
     };
     let workers: Vec<_> = answered(run.request.hosts.iter())
         .filter(|(host, info)| is_kubelet(host, info) && !run.cluster.is_leaving(host))
@@ -59,12 +62,29 @@ pub(super) fn cluster<'a>(run: &mut Builder<'a>, recovery: &Recovery<'a>) {
     run.gate("Stop the other control planes", stop.collect(), HELD);
     let op =
         Op::Restore { snapshot: snapshot.clone(), rebuilds: *rebuilds, highest, is_anew: reached.is_none() };
-    let mut steps = vec![step("Set its etcd data aside, and restore", op)];
+    let expired =
+        source.info.iter().flat_map(|info| &info.certificates).filter(|it| it.has_expired() && it.can_renew);
+    let certificates: Vec<_> = expired.map(|it| it.name.clone()).collect();
+    let mut steps = Vec::from_iter(
+        (!certificates.is_empty()).then(|| step("Renew its certificates", Op::Renew { certificates })),
+    );
+    steps.push(step("Set its etcd data aside, and restore", op));
     steps.extend(rebuilds.then(|| step("Start the control plane", Op::Start)));
     steps.push(step(
         "Wait until its control plane components are ready",
         Op::AwaitControlPlane { successes: 3 },
     ));
+    let is_locked_out = |info: &&NodeInfo| {
+        info.kubelet_certificate().is_some_and(|it| it.has_expired())
+            || info.pending.contains_key(&Work::RenewKubelet)
+    };
+    if let Some(info) = source.info.as_ref().filter(is_locked_out) {
+        steps.extend(renew::kubelet(
+            run,
+            source,
+            info.pending.get(&Work::RenewKubelet).unwrap_or(&source.node_name()),
+        ));
+    }
     steps.extend(rebuilds.then(|| step("Label and taint its Node", Op::FinishRebuild { snapshot })));
     steps.push(step(
         "Mark the Nodes of the old control planes as not ready",

@@ -1,7 +1,6 @@
 //! Takes nodes out of the cluster, and leaves their hosts blank.
 
 use super::{finish, mend, proxy, records};
-use crate::Reason;
 use crate::distro::Role;
 use crate::membership::{HostEtcd, NodeInfo};
 use crate::plan::leaving::Leaver;
@@ -10,6 +9,7 @@ use crate::plan::step::{Op, Step};
 use crate::plan::{Action, Surveyed};
 use crate::selection::Mode;
 use crate::values::first_few;
+use crate::{Reason, drain};
 
 const HELD: &str = "Left as it was, because a step for {} failed.";
 
@@ -122,7 +122,11 @@ fn add<'a>(work: &mut Work<'a>, run: &mut Builder<'a>, leaver: &Leaver<'a>, drai
         steps.push(
             step(
                 format!("Drain {}", node.name),
-                Op::Drain { node: node.name.clone(), is_dead: leaver.is_dead() },
+                Op::Drain {
+                    node: node.name.clone(),
+                    owner: drain::REMOVAL.to_owned(),
+                    is_dead: leaver.is_dead(),
+                },
             )
             .on(leader),
         );
@@ -149,7 +153,9 @@ fn add<'a>(work: &mut Work<'a>, run: &mut Builder<'a>, leaver: &Leaver<'a>, drai
         names: leaver.names(),
         addresses: leaver.addresses.iter().map(ToString::to_string).collect(),
     };
-    steps.push(step(format!("Delete the Node {name}, and what names it"), op).on(leader));
+    // With only a member to go by, the next run would not know the name once that is gone.
+    let place = if leaver.host.is_none() && leaver.node.is_none() { 0 } else { steps.len() };
+    steps.insert(place, step(format!("Delete the Node {name}, and what names it"), op).on(leader));
     let is_unasked = leaver.host.is_none_or(|host| host.info.is_none());
     if is_unasked && (leaver.node.is_some() || leaver.member.is_some()) {
         run.tell(format!("{name} is not reset, since no host of that name answered. Keep it off or wipe it: its kubelet would register again"));
@@ -163,14 +169,20 @@ fn add<'a>(work: &mut Work<'a>, run: &mut Builder<'a>, leaver: &Leaver<'a>, drai
 
 /// Data that is not that of a member which has just left may be the only copy, so it is set aside.
 pub(super) fn reset(run: &mut Builder<'_>, host: &Surveyed, keeps_data: bool) -> Step {
-    let on_host = host.info.as_ref().and_then(|info| info.host_etcd) == Some(HostEtcd::Service);
-    if on_host {
+    let host_etcd = host.info.as_ref().and_then(|info| info.host_etcd);
+    if host_etcd == Some(HostEtcd::Service) {
         run.tell(format!(
             "the etcd service on {} is not touched, and stays a member of its cluster",
             host.name
         ));
     }
-    step("Reset the host", Op::Wipe { has_etcd: !on_host, keeps_data })
+    step(
+        "Reset the host",
+        Op::Wipe {
+            has_etcd: matches!(host_etcd, Some(HostEtcd::StaticPod | HostEtcd::Leftover)),
+            keeps_data,
+        },
+    )
 }
 
 /// With no control plane left there is nothing to drain to, and no cluster to tell.

@@ -16,6 +16,16 @@ pub(super) fn certificates<'a>(run: &mut Builder<'a>, due: &[(&'a Surveyed, Due)
         .request
         .control_planes()
         .all(|host| host.info.as_ref().is_none_or(|info| info.ready_api_server().is_none()));
+    // Old connections may keep a quorum that no restarted member could join.
+    let has_expired_etcd = |host: &&Surveyed| {
+        host.info
+            .iter()
+            .flat_map(|info| &info.certificates)
+            .any(|it| it.has_expired() && ["etcd-peer", "etcd-server"].contains(&it.name.as_str()))
+    };
+    let is_down = is_down
+        || 2 * run.request.control_planes().filter(has_expired_etcd).count()
+            >= run.request.control_planes().count();
     // An expired member looks unhealthy until it has its turn.
     let guards = due.iter().all(|(host, due)| {
         due.certificates.is_empty()
@@ -47,18 +57,7 @@ pub(super) fn certificates<'a>(run: &mut Builder<'a>, due: &[(&'a Surveyed, Due)
             }
         }
         if let Some(node) = &due.kubelet {
-            let leader = &run.leader.name;
-            let steps = vec![
-                step(
-                    host,
-                    "Obtain a token, if the cluster still has its Node",
-                    Op::GrantRenewal { node: node.clone() },
-                )
-                .on(leader),
-                step(host, "Have its kubelet request a certificate", Op::RenewKubelet { node: node.clone() }),
-                step(host, "Revoke the token", Op::Revoke).on(leader).always(),
-            ];
-            kubelets.push((*host, steps));
+            kubelets.push((*host, kubelet(run, host, node)));
         }
     }
     if is_down {
@@ -76,4 +75,14 @@ pub(super) fn certificates<'a>(run: &mut Builder<'a>, due: &[(&'a Surveyed, Due)
         run.tell(format!("{}. Rotate it before then, as the Kubernetes documentation shows", note.msg));
     }
     run.plan_again();
+}
+
+pub(super) fn kubelet(run: &Builder<'_>, host: &Surveyed, node: &str) -> Vec<Step> {
+    let step = |title, op| Step::new(title, run.plan.hosts[&host.name].note.reason, op);
+    vec![
+        step("Obtain a token, if the cluster still has its Node", Op::GrantRenewal { node: node.to_owned() })
+            .on(&run.leader.name),
+        step("Have its kubelet request a certificate", Op::RenewKubelet { node: node.to_owned() }),
+        step("Revoke the token", Op::Revoke).on(&run.leader.name).always(),
+    ]
 }

@@ -9,7 +9,7 @@ use crate::plan::schedule::Builder;
 use crate::plan::step::{Op, Step};
 use crate::plan::upgrade::Upgrade;
 use crate::plan::{Action, Surveyed};
-use crate::{Endpoint, Reason};
+use crate::{Endpoint, Reason, drain};
 
 const HELD: &str = "Left as it was, because the upgrade stopped at {}.";
 
@@ -123,6 +123,13 @@ fn configure_control_planes(run: &mut Builder<'_>, upgrade: &Upgrade<'_>) {
     });
     let work = work.collect();
     one_at_a_time(run, "Configure", work);
+    let trial =
+        step("Try the overrides on its kubelet, or take them back", Op::ConfigureKubelet { is_trial: true });
+    run.gate(
+        "Try the kubelets' overrides",
+        Vec::from_iter(upgrade.changes(Kind::Kubelet).then(|| (run.leader, vec![trial]))),
+        HELD,
+    );
     // The mark comes first, since nothing else shows which kubelets have yet to follow the ConfigMap.
     let mark = step("Note that its kubelet is to be configured", Op::Mark { work: Work::ConfigureKubelet });
     let marks = members(run)
@@ -150,11 +157,17 @@ fn upgrade_control_planes(run: &mut Builder<'_>, upgrade: &Upgrade<'_>) {
         );
         (*host, guard(host).into_iter().chain([kubeadm, stay_ready()]).collect())
     });
-    one_at_a_time(run, "Upgrade", work.collect());
     // kubeadm points kube-proxy at the endpoint again.
     let (view, proxy) = (run.view(), local_proxy(run));
+    let note = proxy
+        .clone()
+        .filter(|_| !upgrade.control_planes.is_empty())
+        .map(|server| step("Note kube-proxy's server", Op::NoteKubeProxy { server }));
+    run.gate("Prepare kube-proxy", run.for_cluster(note), HELD);
+    one_at_a_time(run, "Upgrade", work.collect());
     let current = view.and_then(|view| view.kube_proxy_server.as_ref());
-    let is_undone = proxy.is_some() && (!upgrade.control_planes.is_empty() || current != proxy.as_ref());
+    let is_undone = view.is_some_and(|view| view.kube_proxy_server_before.is_some())
+        || (proxy.is_some() && !upgrade.control_planes.is_empty());
     let owes_restart =
         upgrade.changes(Kind::KubeProxy) || view.is_some_and(|view| view.kube_proxy_restart_pending);
     let restart = (current.is_some() && (is_undone || owes_restart)).then(|| {
@@ -166,27 +179,21 @@ fn upgrade_control_planes(run: &mut Builder<'_>, upgrade: &Upgrade<'_>) {
     run.gate("Update kube-proxy", run.for_cluster(restart), HELD);
 }
 
-/// After an interrupted run, only the kubelets still show that the cluster uses one.
+/// What an interrupted run has noted counts while the proxies are still there.
 fn local_proxy(run: &Builder<'_>) -> Option<Endpoint> {
-    let of_kubelet = |info: &NodeInfo| {
-        let proxy = info.local_proxy.as_ref()?.proxy.url();
-        info.named_servers
-            .iter()
-            .any(|named| named.server.host.is_loopback() && named.server.port == proxy.port)
-            .then_some(proxy)
-    };
-    let current = run.view()?.kube_proxy_server.clone().filter(|server| server.host.is_loopback());
-    let is_wished = run.request.inventory.loadbalancer_apiserver_localhost;
-    let is_begun = || {
-        answered(run.request.hosts.iter()).any(|(_, info)| {
-            info.kubelet_version != run.view().and_then(|view| view.kubernetes_version.clone())
-        })
-    };
-    current.or_else(|| {
-        answered(run.request.hosts.iter())
-            .find_map(|(_, info)| of_kubelet(info))
-            .filter(|_| is_wished != Some(false) && is_begun())
-    })
+    let (view, has_proxies) =
+        (run.view()?, answered(run.request.hosts.iter()).any(|(_, info)| info.local_proxy.is_some()));
+    let noted =
+        view.kube_proxy_server_before.clone().filter(|_| has_proxies || view.local_proxy_pod.is_some());
+    view.kube_proxy_server.clone().filter(|server| server.host.is_loopback()).or(noted)
+}
+
+/// With no API server left, nothing can be planned until those manifests are put back.
+pub(super) fn revive(run: &mut Builder<'_>, hosts: &[&Surveyed]) {
+    let work =
+        hosts.iter().map(|host| (*host, vec![step("Put back the manifests that last worked", Op::Revive)]));
+    run.gate("Start what an interrupted run has stopped", work.collect(), HELD);
+    run.plan_again();
 }
 
 fn upgrade_nodes(run: &mut Builder<'_>, upgrade: &Upgrade<'_>) {
@@ -196,8 +203,11 @@ fn upgrade_nodes(run: &mut Builder<'_>, upgrade: &Upgrade<'_>) {
         let mut steps = Vec::new();
         if upgrade.changes(Kind::Kubelet) || has(host, Work::ConfigureKubelet) {
             // Another release's kubelet reads the configuration when it is installed.
-            let op =
-                if is_upgraded { Op::Unmark { work: Work::ConfigureKubelet } } else { Op::ConfigureKubelet };
+            let op = if is_upgraded {
+                Op::Unmark { work: Work::ConfigureKubelet }
+            } else {
+                Op::ConfigureKubelet { is_trial: false }
+            };
             steps.push(step("Give its kubelet the new configuration", op));
         }
         if is_upgraded {
@@ -206,7 +216,11 @@ fn upgrade_nodes(run: &mut Builder<'_>, upgrade: &Upgrade<'_>) {
                     .then(|| step("Wait until every etcd member is healthy", Op::GuardEtcd)),
             );
             steps.extend([
-                step("Drain it", Op::Drain { node: node.clone(), is_dead: false }).on(leader),
+                step(
+                    "Drain it",
+                    Op::Drain { node: node.clone(), is_dead: false, owner: drain::UPGRADE.to_owned() },
+                )
+                .on(leader),
                 step(
                     format!("Install the kubelet of {version}"),
                     Op::UpgradeKubelet { version: version.clone() },

@@ -143,7 +143,10 @@ fn a_new_host_needs_the_clusters_minor_release() {
     };
     assert_eq!(beside("v1.34.0").actions(), "keep join join keep");
     assert_eq!(beside("v1.31.4").actions(), "keep !version_skew !version_skew keep");
-    assert_eq!(beside("v1.31.4").plan().hosts["w1"].note.hint, "Set kube_version to v1.31.4.");
+    assert_eq!(
+        beside("v1.31.4").plan().hosts["w1"].note.hint,
+        "Set kube_version to v1.31.4, or run upgrade.yml first."
+    );
 }
 
 #[test]

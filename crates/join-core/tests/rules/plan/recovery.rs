@@ -119,3 +119,43 @@ fn a_second_cluster_stops_every_run_but_its_removal() {
     let removal = split.mode(RunMode::Remove).set(json!({"kubejoin_remove": ["cp1"]}));
     assert!(json!(removal.plan().schedule).to_string().contains(r#""keeps_data":true"#));
 }
+
+#[test]
+fn a_recovery_takes_out_no_worker_and_stops_no_quorum_that_has_come_back() {
+    let naming = |names: &[&str]| json!({"kubejoin_recover_from": "cp1", "kubejoin_remove": names});
+    for name in ["w1", "cp9"] {
+        assert_eq!(
+            recovering(lost(survivor("cp1", 7), absent(), absent()), naming(&[name])).refusal(),
+            "invalid_argument"
+        );
+    }
+    let back = |name| with(survivor(name, 9), json!({"etcd_health": {"voters": 3, "unhealthy": ["cp1"]}}));
+    assert_eq!(
+        recovering(lost(survivor("cp1", 7), back("cp2"), back("cp3")), naming(&["cp2", "cp3"])).refusal(),
+        "has_quorum"
+    );
+}
+
+#[test]
+fn a_survivor_whose_certificates_have_expired_is_recovered_and_renewed() {
+    let expired =
+        |name| json!({"name": name, "expires": "", "days_left": -1, "can_renew": name != "kubelet"});
+    let hosts = lost(
+        with(survivor("cp1", 7), json!({"certificates": [expired("apiserver"), expired("kubelet")]})),
+        absent(),
+        absent(),
+    );
+    assert!(hosts.plan().hosts["cp1"].note.hint.ends_with("kubejoin_recover_from=cp1"));
+    let steps = recovering(hosts, json!({"kubejoin_recover_from": "cp1"})).steps("cp1");
+    assert_eq!(
+        steps,
+        "prepare_restore | renew restore await_control_plane grant_renewal renew_kubelet revoke! forget_control_planes"
+    );
+}
+
+#[test]
+fn a_kill_between_setting_the_data_aside_and_activating_the_new_is_finished() {
+    let between = with(control_plane("unknown"), json!({"pending": {"restore": "", "recovered": ""}}));
+    let run = recovering(lost(between, absent(), absent()), json!({"kubejoin_recover_from": "cp1"}));
+    assert_eq!(run.steps("cp1"), "restore await_control_plane forget_control_planes");
+}

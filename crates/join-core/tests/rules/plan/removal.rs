@@ -71,3 +71,16 @@ fn no_host_of_another_cluster_and_no_etcd_service_is_reset() {
     assert!(beside.warnings().contains("the etcd service on w1 is not touched"));
     assert!(json!(beside.plan().schedule).to_string().contains(r#""has_etcd":false"#));
 }
+
+#[test]
+fn an_endpoint_whose_name_leads_only_to_the_removed_control_plane_moves() {
+    const NAME: &str = "https://api.example.com:6443";
+    let endpoint = |resolves_to: &[&str]| {
+        let named = json!({"path": "kubelet.conf", "server": NAME, "local": false, "works": true, "resolves_to": resolves_to});
+        let run =
+            removing(&["cp1"], ["up"; 3]).amend("cp2", json!({"control_plane_endpoint": report(NAME, true)}));
+        run.amend("w1", json!({"named_servers": [named]})).plan().endpoint.unwrap().to_string()
+    };
+    assert_eq!(endpoint(&["198.51.100.11"]), url("cp2"));
+    assert_eq!(endpoint(&["198.51.100.11", "198.51.100.12"]), NAME);
+}

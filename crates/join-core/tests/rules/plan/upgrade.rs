@@ -71,11 +71,14 @@ fn a_second_run_uncordons_what_the_first_has_left_cordoned() {
     let node = |annotations| json!({"node": {"metadata": {"annotations": annotations}, "spec": {"unschedulable": true}}});
     assert!(
         upgrading("1.33.4")
-            .amend("w1", node(json!({"kubejoin.cluster/cordoned": "true"})))
+            .amend("w1", node(json!({"kubejoin.cluster/cordoned": "upgrade"})))
             .steps("w1")
             .ends_with("uncordon@cp1")
     );
-    assert_eq!(upgrading("1.33.4").amend("w1", node(json!({}))).steps("w1"), "");
+    assert_eq!(
+        upgrading("1.33.4").amend("w1", node(json!({"kubejoin.cluster/cordoned": "kube_drain"}))).steps("w1"),
+        ""
+    );
 }
 
 #[test]
@@ -107,4 +110,28 @@ fn labels_are_set_before_a_join_is_complete_and_a_bad_one_refuses_its_host_alone
     let run = Run { version: None, ..wishing(json!({"rack": 7})) };
     assert!(run.steps("w1").contains("start label@cp1 confirm") && !run.steps("w2").contains("label"));
     assert_eq!(wishing(json!({"no key": 7})).actions(), "keep !invalid_argument join");
+}
+
+#[test]
+fn a_single_control_plane_that_a_run_has_left_down_is_started_first() {
+    let down = with(control_plane("unknown"), json!({"pending": {"configure": ""}}));
+    assert_eq!(run([("cp1", down)]).mode(RunMode::Upgrade).steps("cp1"), "revive");
+}
+
+#[test]
+fn kube_proxy_gets_its_local_proxy_back_only_if_it_had_it() {
+    let proxy = "https://127.0.0.1:6443";
+    let steps = |version, view| {
+        upgrading(version)
+            .amend("cp1", with(json!({"local_proxy_pod": {"kind": "haproxy", "port": 6443}}), view))
+            .steps("cp1")
+    };
+    assert!(steps("1.34.3", json!({"kube_proxy_server": proxy})).contains(
+        "| note_kube_proxy | guard_etcd upgrade_control_plane await_control_plane | update_kube_proxy |"
+    ));
+    assert_eq!(
+        steps("1.33.4", json!({"kube_proxy_server": url("cp1"), "kube_proxy_server_before": proxy})),
+        "update_kube_proxy"
+    );
+    assert!(!steps("1.34.3", json!({"kube_proxy_server": url("cp1")})).contains("kube_proxy"));
 }
