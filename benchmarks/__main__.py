@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import calls, cluster, scale
+from benchmarks import backup, calls, cluster, scale
 from benchmarks.figures import PROFILE_HEADER, TARGETS_HEADER, Figure
 from tests.collection.controller import Controller, copy_collection
 from tests.collection.ssh_host import has_only_loopback
@@ -22,8 +22,9 @@ LINES: dict[str, Callable[[Controller], Iterable[Figure]]] = {
     "discovery": scale.discovery,
     "plan": scale.plan,
     "cluster": cluster.formation,
+    "backup": backup.memory,
 }
-NEED_ROOT = ("task", "ready", "memory", "cluster")
+NEED_ROOT = ("task", "ready", "memory", "cluster", "backup")
 
 
 def main() -> None:

@@ -96,7 +96,10 @@ def summary(record: Mapping[str, Any]) -> list[str]:
     """Return the lines that end a run for one host."""
     said = record["summary"]
     left = f" but {said['left']}" if said["left"] else ""
-    return [*said["told"], f"{said['subject']}: {' and '.join(dict.fromkeys(said['done'])) or 'left as it was'}{left}"]
+    return [
+        *said["told"],
+        f"{said['subject']}: {' and '.join(dict.fromkeys(said['done'])) or 'left as it was'}{left}",
+    ]
 
 
 @contextmanager

@@ -112,7 +112,9 @@ class Steps:
         renewed = result.pop("stale_before", 0)
         if step["saves_to"] and content:
             path = files.resolved(self._variables(step["saves_to"]))
-            if sign is None or (path.exists() and (sign.encode() not in path.read_bytes() or path.stat().st_mtime < renewed)):
+            if sign is None or (
+                path.exists() and (sign.encode() not in path.read_bytes() or path.stat().st_mtime < renewed)
+            ):
                 result["changed"] = files.save(path, content, self._action._task.check_mode)
                 said["told"].append(f"{step['saves_to']}: {path}")
         return result

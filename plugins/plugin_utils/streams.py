@@ -1,4 +1,4 @@
-"""Files of any size between the controller and a host. They go in pieces, so that no connection holds one whole."""
+"""Files of any size between the controller and a host, in pieces, so that no connection holds one whole."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ APPEND = 'cat >>"$1"'
 
 
 def fetch(transport: Transport, offer: Mapping[str, Any], folder: Path) -> Path:
-    """Copy a file into a folder. It has no name until it is verified, so not even a kill leaves a half of it."""
+    """Copy a file into a folder. It has no name until it is verified, so no kill leaves a half of it."""
     try:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         for draft in folder.glob(f"{DRAFT}*"):

@@ -99,11 +99,17 @@ class Transport:
     def shell(self, script: str, *arguments: str, stdin: bytes = b"\n") -> str:
         """Return what a script prints, which is never logged."""
         try:
-            ended = self._call(shlex.join(["sh", "-c", f"echo {STARTED}; {script}", "kubejoin", *arguments]), stdin)
+            ended = self._call(
+                shlex.join(["sh", "-c", f"echo {STARTED}; {script}", "kubejoin", *arguments]), stdin
+            )
         finally:
             self._action._remove_tmp_path(self._action._connection._shell.tmpdir)
         if ended["rc"] != 0:
-            raise Failure("host_error", f"cannot copy {arguments[0]}: {ended['stderr'].strip()}", "Check its free space.")
+            raise Failure(
+                "host_error",
+                f"cannot copy {arguments[0]}: {ended['stderr'].strip()}",
+                "Check its free space.",
+            )
         return str(ended["stdout"]).rpartition(STARTED)[2]
 
     def _machine(self) -> str:

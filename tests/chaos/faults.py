@@ -1,10 +1,8 @@
 """What goes wrong. A fault gets the running playbook and a control plane, and is over when it returns."""
 
-import os
-import signal
 import time
 
-from support.scenario import lab, on
+from support.scenario import kill_all, lab, on
 
 from lab import network
 from lab.topology import PREFIX_LENGTH, VIP, node_named
@@ -13,7 +11,7 @@ SECONDS = 20
 
 
 def playbook_killed(playbook, _):
-    os.killpg(playbook.pid, signal.SIGKILL)
+    kill_all(playbook.pid)
 
 
 def partition(_, victim):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from chaos.test_chaos import MOMENTS
+from chaos.test_joins import MOMENTS
 
 ROLES = Path(__file__).resolve().parents[2] / "roles"
 WITH_DEFAULTS = sorted(path.parents[1].name for path in ROLES.glob("*/defaults/main.yml"))

@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 from lab.machine import LabError
 from support.scenario import on
 
-CURL = "curl --silent --fail --max-time 1 --cacert /run/client/ca --cert /run/client/pem --header Content-Type:application/json"
+CURL = (
+    "curl --silent --fail --max-time 1 --cacert /run/client/ca --cert /run/client/pem "
+    "--header Content-Type:application/json"
+)
 
 
 @dataclass
@@ -32,16 +35,28 @@ def writing(api, node, deployment):
     on(node, "sh", "-c", "base64 -d >/run/client/ca", stdin=cluster["certificate-authority-data"])
     for part in ("client-certificate-data", "client-key-data"):
         on(node, "sh", "-c", "base64 -d >>/run/client/pem", stdin=user[part])
-    record, is_over, base = Record([time.monotonic()]), threading.Event(), f"{api.server}/api/v1/namespaces/default"
+    record, is_over, base = (
+        Record([time.monotonic()]),
+        threading.Event(),
+        f"{api.server}/api/v1/namespaces/default",
+    )
 
     def is_ready(pod):
-        conditions = {condition["type"]: condition["status"] for condition in pod["status"].get("conditions", [])}
+        conditions = {
+            condition["type"]: condition["status"] for condition in pod["status"].get("conditions", [])
+        }
         return conditions.get("Ready") == "True" and "deletionTimestamp" not in pod["metadata"]
 
     def work():
         while not is_over.wait(-time.monotonic() % 1):
             try:
-                on(node, *CURL.split(), "--data", '{"metadata": {"generateName": "write-"}}', f"{base}/configmaps")
+                on(
+                    node,
+                    *CURL.split(),
+                    "--data",
+                    '{"metadata": {"generateName": "write-"}}',
+                    f"{base}/configmaps",
+                )
                 record.writes.append(time.monotonic())
                 pods = json.loads(on(node, *CURL.split(), f"{base}/pods?labelSelector=app={deployment}"))
                 record.replicas.append(sum(map(is_ready, pods["items"])))

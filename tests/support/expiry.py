@@ -1,4 +1,4 @@
-"""Ages a lab node's certificates. Nodes share the machine's clock, so each is signed again with earlier dates."""
+"""Ages a lab node's certificates. Nodes share the machine's clock, so each gets earlier dates."""
 
 import base64
 import re
@@ -11,8 +11,8 @@ from support.scenario import on
 
 KUBELET = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 LEAVES = (
-    "pki/apiserver.crt pki/apiserver-*-client.crt pki/front-proxy-client.crt pki/etcd/server.crt pki/etcd/peer.crt "
-    "pki/etcd/healthcheck-client.crt *admin.conf controller-manager.conf scheduler.conf"
+    "pki/apiserver.crt pki/apiserver-*-client.crt pki/front-proxy-client.crt pki/etcd/server.crt "
+    "pki/etcd/peer.crt pki/etcd/healthcheck-client.crt *admin.conf controller-manager.conf scheduler.conf"
 )
 PEM = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n", re.DOTALL)
 EMBEDDED = re.compile(r"(?<=client-certificate-data: )\S+")
@@ -26,18 +26,31 @@ def age(node, paths, signer, days_left=-1):
     """`signer` is a control plane."""
     keys = {}
     for name in ("ca", "etcd/ca", "front-proxy-ca"):
-        certificate, key = (on(signer, "cat", f"/etc/kubernetes/pki/{name}.{kind}").encode() for kind in ("crt", "key"))
-        keys[x509.load_pem_x509_certificate(certificate).subject] = serialization.load_pem_private_key(key, None)
+        certificate, key = (
+            on(signer, "cat", f"/etc/kubernetes/pki/{name}.{kind}").encode() for kind in ("crt", "key")
+        )
+        keys[x509.load_pem_x509_certificate(certificate).subject] = serialization.load_pem_private_key(
+            key, None
+        )
 
     def aged(pem):
-        old, end = x509.load_pem_x509_certificate(pem.encode()), datetime.now(UTC) + timedelta(days_left, hours=1)
+        old, end = (
+            x509.load_pem_x509_certificate(pem.encode()),
+            datetime.now(UTC) + timedelta(days_left, hours=1),
+        )
         start = end - timedelta(365)
-        builder = x509.CertificateBuilder(old.issuer, old.subject, old.public_key(), old.serial_number, start, end, list(old.extensions))
-        return builder.sign(keys[old.issuer], hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
+        builder = x509.CertificateBuilder(
+            old.issuer, old.subject, old.public_key(), old.serial_number, start, end, list(old.extensions)
+        )
+        return (
+            builder.sign(keys[old.issuer], hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
+        )
 
     for path in paths:
         text = PEM.sub(lambda found: aged(found[0]), on(node, "cat", path))
-        text = EMBEDDED.sub(lambda found: base64.b64encode(aged(base64.b64decode(found[0]).decode()).encode()).decode(), text)
+        text = EMBEDDED.sub(
+            lambda found: base64.b64encode(aged(base64.b64decode(found[0]).decode()).encode()).decode(), text
+        )
         on(node, "sh", "-c", f"cat >{path}", stdin=text)
 
 

@@ -40,6 +40,9 @@ def answers(ca, bundle=None):
             "/rolebindings": {},
             "/kubeadm:cluster-admins": {},
             "/member/list": {"members": [{"ID": "1", "name": "w1", "clientURLs": [url]}]},
+            "/maintenance/snapshot": {
+                "result": {"blob": base64.b64encode(hashlib.sha256().digest()).decode()}
+            },
             "/maintenance/status": {"header": {"member_id": "1"}, "leader": "1"},
         }
         page = next((page for end, page in pages.items() if request.path.endswith(end)), None)
@@ -162,6 +165,9 @@ class Host:
                 ]
             },
             "kube_discovery_address": {"control_planes": url, "probe": True, "ca_cert": self.ca.pem},
+            "kube_drain": {**admin, "name": "w1", "state": "schedulable"},
+            "kube_etcd_snapshot": {"data_dir": self.folder, "dest": self.folder / "etcd.db"},
+            "kube_node_labels": {**admin, "name": "w1"},
             "kube_etcd_member": {"data_dir": self.folder},
             "kube_host_plan": {
                 **{"root": self.folder, "kube_version": "1.34.3", "https_proxy": PROXY["HTTPS_PROXY"]},

@@ -132,10 +132,18 @@ class Api:
         """Pods that keep apart where they can, under a PodDisruptionBudget."""
         labels = {"app": name}
         container = {"name": name, "image": "registry.invalid/k8s/pause:3.10"}
-        spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+        spread = {
+            "maxSkew": 1,
+            "topologyKey": "kubernetes.io/hostname",
+            "whenUnsatisfiable": "ScheduleAnyway",
+        }
         spread["labelSelector"] = selector = {"matchLabels": labels}
         pod = {"containers": [container], "topologySpreadConstraints": [spread], **spec}
-        deployment = {"replicas": replicas, "selector": selector, "template": {"metadata": {"labels": labels}, "spec": pod}}
+        deployment = {
+            "replicas": replicas,
+            "selector": selector,
+            "template": {"metadata": {"labels": labels}, "spec": pod},
+        }
         for version, kind, content in (
             ("apps/v1", "Deployment", deployment),
             ("policy/v1", "PodDisruptionBudget", {"minAvailable": min_available, "selector": selector}),
@@ -228,7 +236,7 @@ def play(playbook, *words, inventories=("inventory.yml",), failing=(), **variabl
 
 
 def kill_all(pid):
-    """Kill a process and its descendants. Ansible's workers have process groups of their own, and would go on."""
+    """Kill a process and its descendants. Ansible's workers have process groups of their own."""
     with suppress(ProcessLookupError):
         os.kill(pid, signal.SIGSTOP)
         for status in Path("/proc").glob("[0-9]*/status"):

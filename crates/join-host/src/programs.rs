@@ -10,6 +10,8 @@ use join_core::{Fault, Reason, Result, logs};
 
 use crate::{files, static_pods};
 
+/// How the name begins of a pod that only has its images pulled.
+pub const PULLING_POD: &str = "kubejoin-pull-";
 const POD_LOGS: &str = "/var/log/pods";
 const OUTPUT_LINES: usize = 12;
 const LOG_LINES: usize = 3;
@@ -54,7 +56,13 @@ pub fn find(name: &str) -> Option<PathBuf> {
 pub fn logged_errors(unit: &str) -> Vec<String> {
     let journal =
         run(&["journalctl", "--unit", unit, "--since=-10min", "--lines=300", "--output=cat", "--quiet"]);
-    let own = logs::errors(&journal.unwrap_or_default(), LOG_LINES)
+    // The containers of such a pod are meant to fail.
+    let journal: String = journal
+        .unwrap_or_default()
+        .split_inclusive('\n')
+        .filter(|line| !line.contains(PULLING_POD))
+        .collect();
+    let own = logs::errors(&journal, LOG_LINES)
         .into_iter()
         .map(|line| format!("{unit}: {line}"))
         .collect::<Vec<_>>();

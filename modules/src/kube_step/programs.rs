@@ -132,7 +132,7 @@ pub fn pull_images(run: &mut Run<'_>) -> anyhow::Result<()> {
     if images.is_empty() || !is_ready {
         return Ok(());
     }
-    let name = format!("kubejoin-pull-{}", record::fingerprint(&node));
+    let name = format!("{}{}", programs::PULLING_POD, record::fingerprint(&node));
     let container = |(image, number): (&String, u32)| json!({"name": format!("image-{number}"), "image": image, "command": ["/kubejoin-runs-nothing"]});
     let spec = json!({
         "nodeName": node,

@@ -24,6 +24,9 @@ use crate::support::{FileEdit, data_dir};
 /// The images are pulled, and kubeadm would also want those of add-ons that the cluster lacks. Its test Job needs a
 /// schedulable node, and tells no more than the checks that the run has made.
 const IGNORED: &str = "--ignore-preflight-errors=ImagePull,CreateJob";
+/// These fail on a cluster that has no CoreDNS.
+const IGNORED_WITHOUT_COREDNS: &str = ",CoreDNSUnsupportedPlugins,CoreDNSMigration";
+const COREDNS: &str = "/api/v1/namespaces/kube-system/configmaps/coredns";
 
 /// Through any control plane, since this one's may be down.
 pub fn connect(run: &Run<'_>, kubeconfig: &str) -> Result<Api> {
@@ -143,8 +146,10 @@ pub fn control_plane(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
     if is_recorded && !begun.contains_key(&Work::UpgradeCluster) {
         run_kubeadm(run, Work::Upgrade, &[&kubeadm, "upgrade", "node", IGNORED])?;
     } else {
+        let has_coredns = connect(run, layout::ADMIN_KUBECONFIG)?.get(COREDNS)?.is_some();
+        let ignored = [IGNORED, if has_coredns { "" } else { IGNORED_WITHOUT_COREDNS }].concat();
         run.host.begin(Work::UpgradeCluster, "")?;
-        run_kubeadm(run, Work::Upgrade, &[&kubeadm, "upgrade", "apply", &tag, "--yes", IGNORED])?;
+        run_kubeadm(run, Work::Upgrade, &[&kubeadm, "upgrade", "apply", &tag, "--yes", &ignored])?;
     }
     [Work::UpgradeCluster, Work::Upgrade].into_iter().try_for_each(|work| run.host.end(work))?;
     run.host.did(&format!("upgraded to {version}"));

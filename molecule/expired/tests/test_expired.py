@@ -3,7 +3,20 @@
 import pytest
 from support.expiry import KUBELET, age, expire_all, leaves
 from support.scenario import (
-    Api, etcd_members, eventually, findings, fingerprint, join_secrets, killed_play, lab, module, on, play, refusal, report, server_in,
+    Api,
+    etcd_members,
+    eventually,
+    findings,
+    fingerprint,
+    join_secrets,
+    killed_play,
+    lab,
+    module,
+    on,
+    play,
+    refusal,
+    report,
+    server_in,
 )
 
 CONTROL_PLANES = ["cp1", "cp2", "cp3"]
@@ -11,7 +24,9 @@ api = Api("cp2", "https://198.51.100.12:6443")
 
 
 def days_left(host):
-    return min(certificate["days_left"] for certificate in module(host, "kube_node_info", timeout=2)["certificates"])
+    return min(
+        certificate["days_left"] for certificate in module(host, "kube_node_info", timeout=2)["certificates"]
+    )
 
 
 def identities():
@@ -59,7 +74,11 @@ def test_a_cluster_whose_certificates_have_all_expired_says_so(before, tmp_path)
 def test_a_killed_repair_is_finished_with_the_same_nodes_and_pods(before, tmp_path):
     kubeconfig = tmp_path / "kubeconfig"
     kubeconfig.write_text("server: https://198.51.100.11:6443, with a certificate that has expired\n")
-    killed_play("repair", "(item=Renew the certificates of the control planes)", once=("cp1", "/etc/kubernetes/kubejoin/pending/renew"))
+    killed_play(
+        "repair",
+        "(item=Renew the certificates of the control planes)",
+        once=("cp1", "/etc/kubernetes/kubejoin/pending/renew"),
+    )
     killed_play("repair", "(item=Obtain a token, if the cluster still has its Node)", delay=0.5)
     run = play("repair", failing={"w2"}, kubejoin_kubeconfig=kubeconfig)
     assert run.says("gets none because its Node was deleted")

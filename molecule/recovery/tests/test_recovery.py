@@ -8,7 +8,19 @@ import tarfile
 
 import pytest
 from support.scenario import (
-    Api, etcd_members, eventually, findings, fingerprint, join_secrets, killed_play, lab, module, on, play, refusal, report,
+    Api,
+    etcd_members,
+    eventually,
+    findings,
+    fingerprint,
+    join_secrets,
+    killed_play,
+    lab,
+    module,
+    on,
+    play,
+    refusal,
+    report,
 )
 
 VIP = "https://198.51.100.100:6443"
@@ -25,7 +37,11 @@ def written():
 
 
 def revision():
-    return int(json.loads(eventually(lambda: api.kubectl("get", "--raw=/api/v1/namespaces")))["metadata"]["resourceVersion"])
+    return int(
+        json.loads(eventually(lambda: api.kubectl("get", "--raw=/api/v1/namespaces")))["metadata"][
+            "resourceVersion"
+        ]
+    )
 
 
 def workload():
@@ -37,7 +53,10 @@ def assert_whole(before):
     eventually(lambda: api.ready_nodes() == {*CONTROL_PLANES, "w1"})
     api.await_heartbeats("w1", 1)
     assert workload() == before
-    assert [on(host, "sh", "-c", "ls /etc/kubernetes/kubejoin/pending 2>/dev/null || true") for host in CONTROL_PLANES] == [""] * 3
+    assert [
+        on(host, "sh", "-c", "ls /etc/kubernetes/kubejoin/pending 2>/dev/null || true")
+        for host in CONTROL_PLANES
+    ] == [""] * 3
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +69,12 @@ def before():
 @pytest.fixture(scope="module")
 def backup(before, tmp_path_factory):
     folder = tmp_path_factory.mktemp("backups")
-    killed_play("backup", "(item=Back the cluster up)", once=("cp1", "/var/lib/kubejoin/backup.tar"), kubejoin_backup_dir=folder)
+    killed_play(
+        "backup",
+        "(item=Back the cluster up)",
+        once=("cp1", "/var/lib/kubejoin/backup.tar"),
+        kubejoin_backup_dir=folder,
+    )
     assert list(folder.iterdir()) == []
     run = play("backup", "-vvv", kubejoin_backup_dir=folder)
     assert len(run.output) < 500_000
@@ -86,7 +110,11 @@ def test_a_damaged_or_foreign_snapshot_is_refused_before_anything_stops(backup, 
     body = snapshot[:-32]
     for line in ca[1:-1]:
         body = body.replace(line, line[::-1])
-    cases = {"is damaged": whole, "cut short": snapshot[:-4096], "another cluster": body + hashlib.sha256(body).digest()}
+    cases = {
+        "is damaged": whole,
+        "cut short": snapshot[:-4096],
+        "another cluster": body + hashlib.sha256(body).digest(),
+    }
     for words, content in cases.items():
         (tmp_path / "bad").write_bytes(content)
         run = refusal("recover", kubejoin_snapshot=tmp_path / "bad", kubejoin_roll_back="true")
@@ -104,13 +132,17 @@ def test_a_lost_quorum_is_named_with_the_command(backup):
     assert run.says("etcd has lost its quorum")
     assert run.says("kubejoin.cluster.recover -e kubejoin_recover_from=cp2 -e kubejoin_remove=cp1,cp3")
     assert not run.says("To found a cluster")
-    assert refusal("recover", kubejoin_recover_from="cp2", kubejoin_remove="cp1").says("unfenced: cp3 cannot be stopped")
+    assert refusal("recover", kubejoin_recover_from="cp2", kubejoin_remove="cp1").says(
+        "unfenced: cp3 cannot be stopped"
+    )
 
 
 def test_a_killed_recovery_from_the_survivor_is_finished_and_loses_nothing(before):
     old = module("cp2", "kube_node_info", timeout=1)["etcd_database"]["revision"]
     recovery = {"kubejoin_recover_from": "cp2", "kubejoin_remove": "cp1,cp3"}
-    killed_play("recover", "(item=Restore etcd)", once=("cp2", "/var/lib/etcd/kubejoin-restored*"), **recovery)
+    killed_play(
+        "recover", "(item=Restore etcd)", once=("cp2", "/var/lib/etcd/kubejoin-restored*"), **recovery
+    )
     lab("reboot", "cp2")
     play("recover", **recovery)
     assert written() == {"before-the-backup", "after-the-backup"}
@@ -127,7 +159,9 @@ def test_control_planes_that_return_are_recognised_and_taken_out(before, tmp_pat
     assert "split_cluster" in findings(report(tmp_path), "error")
     assert findings(report(tmp_path, inventories=["survivors.yml"]), "error") == {"split_cluster": set()}
     assert refusal("cluster").says("kubejoin.cluster.remove -e kubejoin_remove=cp1,cp3")
-    assert play("remove", kubejoin_remove="cp1,cp3").says("its old etcd data is kept in /var/lib/kubejoin/etcd-")
+    assert play("remove", kubejoin_remove="cp1,cp3").says(
+        "its old etcd data is kept in /var/lib/kubejoin/etcd-"
+    )
     play("scale")
     assert_whole(before)
     assert report(tmp_path)["condition"]["tolerated_failures"] == 1
@@ -139,7 +173,9 @@ def test_a_plain_snapshot_rolls_a_running_cluster_back(before, tmp_path):
     write("after-the-snapshot")
     old = revision()
     roll_back = {"kubejoin_snapshot": tmp_path / "etcd.db", "kubejoin_roll_back": "true"}
-    killed_play("recover", "(item=Mark the Nodes of the old control planes as not ready)", delay=1, **roll_back)
+    killed_play(
+        "recover", "(item=Mark the Nodes of the old control planes as not ready)", delay=1, **roll_back
+    )
     write("during-the-recovery")
     play("recover", **roll_back)
     assert written() == {"before-the-backup", "after-the-backup", "during-the-recovery"}

@@ -4,7 +4,19 @@ import json
 import re
 
 from support.scenario import (
-    Api, etcd_members, eventually, findings, fingerprint, killed_play, lab, module, on, play, refusal, report, server_in,
+    Api,
+    etcd_members,
+    eventually,
+    findings,
+    fingerprint,
+    killed_play,
+    lab,
+    module,
+    on,
+    play,
+    refusal,
+    report,
+    server_in,
 )
 
 api = Api("cp2", "https://198.51.100.12:6443")
@@ -12,7 +24,7 @@ WITHOUT_CP3 = {"inventories": ["without_cp3.yml"]}
 
 
 def naming(node, address):
-    """The objects that name a node. Events and certificate requests are history, and an etcd's first peers are inert."""
+    """The objects that name a node, but for Events, certificate requests and an etcd's first peers."""
     kinds = "nodes,csinodes,leases,configmaps,endpointslices,pods"
     found = []
     for item in api.get(kinds, "--all-namespaces")["items"]:

@@ -19,7 +19,10 @@ def taints(node):
 
 def test_new_nodes_have_their_labels_and_register_with_their_taints():
     assert labels("w1").items() >= {"node-role.kubernetes.io/worker": "", "rack": "7"}.items()
-    assert (taints("cp3"), taints("w2")) == ({CONTROL_PLANE, "edge=yes:NoSchedule"}, {"spot=true:PreferNoSchedule"})
+    assert (taints("cp3"), taints("w2")) == (
+        {CONTROL_PLANE, "edge=yes:NoSchedule"},
+        {"spot=true:PreferNoSchedule"},
+    )
     assert "edge=yes:NoSchedule" in on("cp3", "cat", "/var/lib/kubelet/kubeadm-flags.env")
     assert "--register-with-taints=spot=true" in on("w2", "cat", "/var/lib/kubelet/kubeadm-flags.env")
 

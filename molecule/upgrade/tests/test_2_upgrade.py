@@ -4,7 +4,16 @@ import json
 
 from support.client import writing
 from support.scenario import (
-    Api, etcd_members, findings, fingerprint, module, on, play, refusal, report, server_in,
+    Api,
+    etcd_members,
+    findings,
+    fingerprint,
+    module,
+    on,
+    play,
+    refusal,
+    report,
+    server_in,
 )
 
 VIP = "https://198.51.100.100:6443"
@@ -72,9 +81,16 @@ def test_addresses_arguments_and_names_have_survived():
         assert "api.example.com" in info["serving_certificate"]["names"]
         assert "--event-ttl=2h" in api_server_flags(host)
     bound = module("cp2", "kube_node_info")["bind_addresses"]
-    assert (bound["kube_apiserver_bind_address"], bound["kube_scheduler_bind_address"]) == ("198.51.100.212",) * 2
-    assert on("cp2", "grep", "-c", "host: 198.51.100.212", "/etc/kubernetes/manifests/kube-scheduler.yaml") == "3\n"
-    assert api.get("daemonset", "kube-proxy", "--namespace=kube-system")["spec"]["template"]["spec"]["containers"][0]["image"].endswith(":v1.34.3")
+    assert (bound["kube_apiserver_bind_address"], bound["kube_scheduler_bind_address"]) == (
+        "198.51.100.212",
+    ) * 2
+    assert (
+        on("cp2", "grep", "-c", "host: 198.51.100.212", "/etc/kubernetes/manifests/kube-scheduler.yaml")
+        == "3\n"
+    )
+    assert api.get("daemonset", "kube-proxy", "--namespace=kube-system")["spec"]["template"]["spec"][
+        "containers"
+    ][0]["image"].endswith(":v1.34.3")
     assert play("upgrade", **NEW).changed == set()
     assert play("cluster", **NEW).changed == set()
 
@@ -87,7 +103,10 @@ def test_overrides_that_stop_an_api_server_are_taken_back_and_reach_no_other(tmp
     assert run.says("unknown flag: --no-such-flag")
     assert "--event-ttl=2h" in api_server_flags("cp1")
     assert module("cp1", "kube_node_info")["api_server"]["usable"]
-    assert (manifests()[1:], api.get("configmap", "kubeadm-config", "--namespace=kube-system")) == (others, shared)
+    assert (manifests()[1:], api.get("configmap", "kubeadm-config", "--namespace=kube-system")) == (
+        others,
+        shared,
+    )
 
 
 def test_changed_overrides_reach_the_running_cluster(tmp_path):

@@ -44,12 +44,13 @@ impl Database {
         })
     }
 
-    /// What to add to the revision when this is restored, so that no client sees one go backwards. `highest` is the
-    /// highest that is known. On blank hosts none is, and the same snapshot may have been restored before, so the new
-    /// revision also follows the clock.
+    /// What to add to the revision when this is restored, so that no client sees one go backwards. On blank hosts the
+    /// `highest` that was reached is not known, and the same snapshot may have been restored before. So the new revision
+    /// follows the clock, which no cluster overtakes.
     pub fn bump(&self, highest: u64, now: i64) -> u64 {
-        let by_clock = now.unsigned_abs().saturating_mul(REVISIONS_PER_SECOND);
-        by_clock.max(highest.max(self.revision).saturating_add(LEAST_BUMP)) - self.revision
+        let (by_clock, highest) =
+            (now.unsigned_abs().saturating_mul(REVISIONS_PER_SECOND), highest.max(self.revision));
+        (if by_clock > highest { by_clock } else { highest.saturating_add(LEAST_BUMP) }) - self.revision
     }
 
     pub fn voters(&self) -> usize {

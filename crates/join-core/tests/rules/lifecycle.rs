@@ -127,14 +127,14 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn no_order_of_restores_takes_a_revision_backwards(restores in prop::collection::vec((any::<prop::sample::Index>(), 1..100_000_i64, 0..50_000_u64), 1..8)) {
+    fn no_order_of_restores_takes_a_revision_backwards(restores in prop::collection::vec((any::<prop::sample::Index>(), 1..1000_i64, 0..50_000_u64, any::<bool>()), 1..8)) {
         let (mut now, mut snapshots) = (1_800_000_000, vec![500]);
-        for (which, seconds, writes_per_second) in restores {
+        for (which, seconds, writes_per_second, is_blank) in restores {
             let reached = snapshots[snapshots.len() - 1] + writes_per_second * seconds.unsigned_abs();
             now += seconds;
             // On blank hosts, nothing is known of the revision that was reached.
             let old = Database { revision: *which.get(&snapshots[..1.max(snapshots.len() - 1)]), members: Vec::new() };
-            let restored = old.revision + old.bump(0, now);
+            let restored = old.revision + old.bump(if is_blank { 0 } else { reached }, now);
             prop_assert!(restored > reached);
             snapshots.push(restored);
         }
