@@ -9,23 +9,21 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from .failure import Failure
 from .transport import Transport
 
 PIECE = 2 << 20
-DRAFT = ".kubejoin-draft-"
+DRAFT = ".kubejoin-draft"
 READ = f'cat >/dev/null; dd if="$1" bs={PIECE} skip="$2" count=1 2>/dev/null | base64 | tr -d "\\n"'
 APPEND = 'cat >>"$1"'
 
 
 def fetch(transport: Transport, offer: Mapping[str, Any], folder: Path) -> Path:
-    """Copy a file into a folder. It has no name until it is verified, so no kill leaves a half of it."""
+    """Copy a file into a folder. It has no name until it is verified."""
     try:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        for draft in folder.glob(f"{DRAFT}*"):
-            draft.unlink()
         with tempfile.TemporaryFile(dir=folder) as whole:
             digest = hashlib.sha256()
             for index in range(-(-offer["size"] // PIECE)):
@@ -35,15 +33,24 @@ def fetch(transport: Transport, offer: Mapping[str, Any], folder: Path) -> Path:
             if digest.hexdigest() != offer["sha256"]:
                 raise Failure("host_error", f"{offer['path']} was damaged on its way", "Run again.")
             whole.seek(0)
-            with tempfile.NamedTemporaryFile(dir=folder, prefix=DRAFT) as named:
-                shutil.copyfileobj(whole, named)
-                named.flush()
-                os.fsync(named.fileno())
-                path = folder / Path(offer["name"]).name
-                os.link(named.name, path)
+            path = folder / Path(offer["name"]).name
+            _name(whole, path)
     except OSError as error:
         raise Failure("host_error", f"cannot write in {folder}: {error}", "Name another folder.") from error
     return path
+
+
+def _name(whole: IO[bytes], path: Path) -> None:
+    """A run that is killed in this moment leaves a hidden draft, which the next one replaces."""
+    draft = path.with_name(DRAFT)
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            shutil.copyfileobj(whole, file)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def send(transport: Transport, source: Path, destination: str) -> None:

@@ -46,7 +46,9 @@ def report_in(folder):
 
 
 def found(report):
-    return [(entry["severity"], entry["reason"], *entry["hosts"]) for entry in report["findings"]]
+    """The tests' certificates last a day, and the release ages with the calendar."""
+    entries = [entry for entry in report["findings"] if entry["reason"] not in ("cert_expiring", "end_of_life")]
+    return [(entry["severity"], entry["reason"], *entry["hosts"]) for entry in entries]
 
 
 def assert_table(output, report):
@@ -194,7 +196,8 @@ def test_a_dead_vip_is_a_warning_and_the_join_goes_through_a_control_plane(site)
     ]
     assert report["hosts"][1]["address"] == authority_of(site.api_server.url)
     assert found(report) == [("warning", "refused", "cp1", "w1"), ("info", "not_checked", "w1")]
-    assert report["findings"][1]["msg"] == "not checked: the token"
+    assert report["findings"][-1]["msg"] == "not checked: the token"
+    assert "cert_expiring on cp1" in output
     assert_table(output, report)
 
 

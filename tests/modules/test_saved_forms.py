@@ -16,7 +16,7 @@ FORMS = {
 
 def results(host):
     # A document comes back in the form that it had, and a new token is random.
-    varying = dict.fromkeys(["token", "token_id", "expires", "elapsed", "attempts"])
+    varying = dict.fromkeys(["token", "token_id", "expires", "elapsed", "attempts", "clock"])
     return {
         name: succeed(module_of(name), **options, **CHECK) | varying for name, options in host.calls.items()
     }

@@ -63,7 +63,8 @@ def test_success(host, mode):
         for path in host.files().keys() - before.keys():
             # A backup is as private as its original.
             is_backup = path.name.endswith("~")
-            assert is_backup or path.name in json.dumps(result["files"]), (name, path)
+            is_asked_for = path == host.calls[name].get("dest")
+            assert is_backup or is_asked_for or path.name in json.dumps(result["files"]), (name, path)
             assert stat.S_IMODE(path.stat().st_mode) == (0o640 if is_backup else 0o600), (name, path)
 
 

@@ -114,10 +114,10 @@ impl Pod {
         Some(Reason::DrainBlocked.because(msg).with_hint(format!("{remedy}, {FORCE}.")))
     }
 
-    /// Why it is still there when the time is up. `refusal` is the API's last answer to its eviction.
+    /// Why it is still there when the time is up. `refusal` is why its last eviction failed, if it did.
     pub fn lateness(&self, budgets: &[Budget], refusal: Option<&str>) -> Note {
         let (msg, hint) = match (self.budgets(budgets).first(), refusal) {
-            _ if self.is_terminating => (
+            (_, None) => (
                 "has not ended".to_owned(),
                 "Look at its finalizers and its kubelet, or raise kubejoin_drain_timeout.".to_owned(),
             ),
@@ -125,10 +125,7 @@ impl Pod {
                 format!("is held by the PodDisruptionBudget {}", budget.name),
                 format!("See why its other pods are not ready, {FORCE}."),
             ),
-            (None, why) => (
-                format!("was not evicted ({})", why.unwrap_or("no answer")),
-                format!("Remove that cause, {FORCE}."),
-            ),
+            (None, Some(why)) => (format!("was not evicted ({why})"), format!("Remove that cause, {FORCE}.")),
         };
         Reason::DrainBlocked.because(format!("the pod {} {msg}", self.label())).with_hint(hint)
     }

@@ -18,7 +18,7 @@ pub enum Work {
     RenewKubelet,
     /// This control plane's manifests may be ahead of the cluster's configuration.
     Configure,
-    /// The text of these three is the server that kubelet.conf named before kubeadm ran.
+    /// While kubeadm runs, the text of these three is the server that kubelet.conf named, and the one that it has meanwhile.
     ConfigureKubelet,
     Upgrade,
     UpgradeKubelet,

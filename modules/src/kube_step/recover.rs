@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use join_core::drain::Pod;
 use join_core::etcd::Member;
 use join_core::kubeadm::backup::{self, invalid};
-use join_core::kubeadm::component::Manifest;
+use join_core::kubeadm::component::{Component, Manifest};
 use join_core::kubeadm::inheritance::Inheritance;
-use join_core::kubeadm::layout;
+use join_core::kubeadm::{layout, upgrade};
 use join_core::membership::{ListedNode, NodeStatus};
 use join_core::pending::{self as work, Work};
 use join_core::pki::{CaBundle, CaHash};
@@ -97,7 +97,24 @@ pub fn unpack(
             strays.join(",")
         )))?;
     }
-    header.filter(|_| rebuilds).map_or(Ok(()), |header| adopt(run, &header.kubernetes_version))
+    match header {
+        Some(header) if rebuilds => adopt(run, &header.kubernetes_version),
+        Some(header) => Ok(expect_same_release(header.kubernetes_version.parse()?)?),
+        None => Ok(()),
+    }
+}
+
+/// The restored configuration would say one release, and this host's manifests another.
+fn expect_same_release(backed_up: Version) -> Result<()> {
+    let manifest = static_pods::source(data_dir(None), static_pods::API_SERVER)?;
+    let own = manifest.and_then(|source| upgrade::version_of(Component::ApiServer, &source));
+    own.filter(|own| own.minor != backed_up.minor).map_or(Ok(()), |own| {
+        Err(Fault::new(
+            Reason::VersionSkew,
+            format!("the backup is of Kubernetes {backed_up}, and this control plane runs {own}"),
+        )
+        .with_hint("Restore it on a blank host, which gets the backup's release."))
+    })
 }
 
 /// A blank host becomes what the backup's control plane was.

@@ -2,17 +2,19 @@
 
 use std::path::Path;
 
+use join_core::health::Check;
 use join_core::kubeadm::component::{Component, Manifest};
 use join_core::kubeadm::inheritance::Inheritance;
 use join_core::kubeadm::reconfiguration::Kind;
 use join_core::kubeadm::{bind, layout, upgrade};
 use join_core::membership::NodeStatus;
 use join_core::pending::Work;
+use join_core::selection::PATIENCE;
 use join_core::values::{Version, listed};
 use join_core::{Endpoint, Fault, Reason, Result};
 use join_host::api::Api;
 use join_host::kubeconfig::KubeconfigFile;
-use join_host::{files, kept, pending, poll, static_pods};
+use join_host::{Deadline, files, kept, pending, poll, static_pods, system};
 use serde_json::{Value, json};
 
 use super::kubeadm::path;
@@ -101,17 +103,23 @@ pub fn keep_addresses(run: &mut Run<'_>, cluster: Option<&Value>, version: &str)
     run.call::<KubeBindAddress>(options).map(drop)
 }
 
-/// kubeadm may point kubelet.conf at the address that the host first had. The mark keeps the server that it named.
+/// kubeadm may point kubelet.conf at the address that the host first had. The mark keeps the server that it named, and
+/// the one that it has meanwhile.
 pub fn run_kubeadm(run: &mut Run<'_>, work: Work, words: &[&str]) -> anyhow::Result<()> {
-    let file = path(layout::KUBELET_KUBECONFIG);
-    let noted = pending::read(data_dir(None))?.remove(&work).and_then(|text| text.parse::<Endpoint>().ok());
-    let current = KubeconfigFile::read(&file)?.config.server;
+    let noted = pending::read(data_dir(None))?.remove(&work).unwrap_or_default();
+    let noted: Vec<Endpoint> = noted.split(' ').filter_map(|server| server.parse().ok()).collect();
+    let current = KubeconfigFile::read(&path(layout::KUBELET_KUBECONFIG))?.config.server;
     let first_address = files::read(&path(layout::API_SERVER_MANIFEST))
         .ok()
         .and_then(|source| Manifest::own_advertise_address(&source));
-    let server =
-        noted.filter(|_| first_address.is_some() && current.host.ip() == first_address).unwrap_or(current);
-    run.host.begin(work, &server.to_string())?;
+    // Any other server is one that a later run has given it.
+    let is_passing =
+        noted.contains(&current) || (first_address.is_some() && current.host.ip() == first_address);
+    let server = noted.first().filter(|_| is_passing).unwrap_or(&current).clone();
+    let meanwhile =
+        (work == Work::Upgrade).then(|| other_server(run, &server)).flatten().unwrap_or(server.clone());
+    run.host.begin(work, &format!("{server} {meanwhile}"))?;
+    point_kubelet_at(run, &meanwhile)?;
     let patches = run
         .host
         .settings
@@ -120,15 +128,38 @@ pub fn run_kubeadm(run: &mut Run<'_>, work: Work, words: &[&str]) -> anyhow::Res
         .filter(|folder| folder.is_dir())
         .map(|folder| format!("--patches={}", folder.display()));
     let outcome = run.host.command(&words.iter().copied().chain(patches.as_deref()).collect::<Vec<_>>());
-    let config = KubeconfigFile::read(&file)?.config;
-    if config.server != server {
-        run.host.mark(&path(layout::RESTART_MARK), node::RESTART_NOTICE)?;
-        run.host.mark(&file, &config.with_server(&server)?)?;
-        node::restart(run)?;
-        run.host.remove([path(layout::RESTART_MARK)])?;
-    }
+    point_kubelet_at(run, &server)?;
     run.host.begin(work, "")?;
     outcome
+}
+
+/// While its etcd restarts, a kubelet on its own API server waits most of a minute before it starts the new pod, and
+/// its Node stops being Ready.
+fn other_server(run: &Run<'_>, server: &Endpoint) -> Option<Endpoint> {
+    let is_own =
+        |server: &Endpoint| server.host.is_loopback() || server.host.ip().is_some_and(system::is_local);
+    let client = KubeconfigFile::read(&path(layout::KUBELET_KUBECONFIG))
+        .ok()?
+        .client()
+        .ok()
+        .filter(|_| is_own(server))?;
+    let works = |other: &&Endpoint| {
+        !is_own(other) && client.probe(other, Check::READY, Deadline::after(PATIENCE)).is_ok()
+    };
+    run.cluster.servers.iter().find(works).cloned()
+}
+
+fn point_kubelet_at(run: &mut Run<'_>, server: &Endpoint) -> anyhow::Result<()> {
+    let (file, mark) = (path(layout::KUBELET_KUBECONFIG), path(layout::RESTART_MARK));
+    let config = KubeconfigFile::read(&file)?.config;
+    if config.server != *server {
+        run.host.mark(&mark, node::RESTART_NOTICE)?;
+        run.host.mark(&file, &config.with_server(server)?)?;
+    }
+    if mark.exists() {
+        node::restart(run)?;
+    }
+    run.host.remove([mark])
 }
 
 /// The first one upgrades the cluster's configuration too, and the last one the add-ons.

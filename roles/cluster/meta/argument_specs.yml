@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Bring a cluster in line with the inventory
+    short_description: Create, grow, repair, shrink, back up, recover or upgrade a cluster
     description:
       - Asks every host what it is, makes one plan, and then founds, joins or mends. Needs C(become), and a play over
         both groups with the linear strategy and no C(serial).

@@ -81,7 +81,7 @@ fn fetch(run: &mut Builder<'_>, upgrade: &Upgrade<'_>) {
     run.gate(
         "Get the programs and the images",
         work.collect(),
-        "Nothing has changed, because {} could not get what it needs.",
+        "Nothing is upgraded, because {} could not get what it needs.",
     );
 }
 
