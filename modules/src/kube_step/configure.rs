@@ -54,7 +54,18 @@ pub fn control_plane(run: &mut Run<'_>) -> anyhow::Result<()> {
     upgrade::keep_addresses(run, Some(&current).filter(|_| !was_begun), &version.number())?;
     let with_etcd = path(layout::ETCD_MANIFEST).exists() && (was_begun || current["etcd"] != updated["etcd"]);
     let changed = render(run, &updated, &source, &version.number(), with_etcd)?;
-    run.host.begin(Work::Configure, "")?;
+    let outcome = upgrade::keeping_kubelets_server(run, Work::Configure, !changed.is_empty(), |run| {
+        replace(run, &changed)
+    });
+    // With no other control plane, its kubelet had no API for a while.
+    let is_ready = node::await_ready(run, true);
+    if outcome.is_err() && !was_begun && !path(PREVIOUS).exists() {
+        run.host.end(Work::Configure)?;
+    }
+    outcome.and(is_ready)
+}
+
+fn replace(run: &mut Run<'_>, changed: &[(&str, String)]) -> anyhow::Result<()> {
     if changed.is_empty() {
         return Ok(());
     }
@@ -70,9 +81,6 @@ pub fn control_plane(run: &mut Run<'_>) -> anyhow::Result<()> {
         let said =
             names.iter().flat_map(|name| programs::logged_errors_of(name)).collect::<Vec<_>>().join(" | ");
         put_back(run)?;
-        if !was_begun {
-            run.host.end(Work::Configure)?;
-        }
         let why = if said.is_empty() { format!("{error:#}") } else { said };
         Err(Fault::new(
             Reason::NotReady,

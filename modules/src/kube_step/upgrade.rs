@@ -103,9 +103,26 @@ pub fn keep_addresses(run: &mut Run<'_>, cluster: Option<&Value>, version: &str)
     run.call::<KubeBindAddress>(options).map(drop)
 }
 
-/// kubeadm may point kubelet.conf at the address that the host first had. The mark keeps the server that it named, and
-/// the one that it has meanwhile.
 pub fn run_kubeadm(run: &mut Run<'_>, work: Work, words: &[&str]) -> anyhow::Result<()> {
+    let patches = run
+        .host
+        .settings
+        .kubeadm_patches_dir
+        .as_ref()
+        .filter(|folder| folder.is_dir())
+        .map(|folder| format!("--patches={}", folder.display()));
+    let words: Vec<_> = words.iter().copied().chain(patches.as_deref()).collect();
+    keeping_kubelets_server(run, work, work == Work::Upgrade, |run| run.host.command(&words))
+}
+
+/// kubeadm may point kubelet.conf at the address that the host first had. The mark keeps the server that it named, and
+/// the one that it has meanwhile, which is another control plane's if `change` restarts this one.
+pub fn keeping_kubelets_server(
+    run: &mut Run<'_>,
+    work: Work,
+    restarts: bool,
+    change: impl FnOnce(&mut Run<'_>) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     let noted = pending::read(data_dir(None))?.remove(&work).unwrap_or_default();
     let noted: Vec<Endpoint> = noted.split(' ').filter_map(|server| server.parse().ok()).collect();
     let current = KubeconfigFile::read(&path(layout::KUBELET_KUBECONFIG))?.config.server;
@@ -116,25 +133,17 @@ pub fn run_kubeadm(run: &mut Run<'_>, work: Work, words: &[&str]) -> anyhow::Res
     let is_passing =
         noted.contains(&current) || (first_address.is_some() && current.host.ip() == first_address);
     let server = noted.first().filter(|_| is_passing).unwrap_or(&current).clone();
-    let meanwhile =
-        (work == Work::Upgrade).then(|| other_server(run, &server)).flatten().unwrap_or(server.clone());
+    let meanwhile = restarts.then(|| other_server(run, &server)).flatten().unwrap_or(server.clone());
     run.host.begin(work, &format!("{server} {meanwhile}"))?;
     point_kubelet_at(run, &meanwhile)?;
-    let patches = run
-        .host
-        .settings
-        .kubeadm_patches_dir
-        .as_ref()
-        .filter(|folder| folder.is_dir())
-        .map(|folder| format!("--patches={}", folder.display()));
-    let outcome = run.host.command(&words.iter().copied().chain(patches.as_deref()).collect::<Vec<_>>());
+    let outcome = change(run);
     point_kubelet_at(run, &server)?;
     run.host.begin(work, "")?;
     outcome
 }
 
-/// While its etcd restarts, a kubelet on its own API server waits most of a minute before it starts the new pod, and
-/// its Node stops being Ready.
+/// On its own API server, the kubelet would wait most of a minute before it starts a new etcd, and its Node would stop
+/// being Ready.
 fn other_server(run: &Run<'_>, server: &Endpoint) -> Option<Endpoint> {
     let is_own =
         |server: &Endpoint| server.host.is_loopback() || server.host.ip().is_some_and(system::is_local);
