@@ -1,10 +1,11 @@
 """Kubespray makes a cluster from its sample inventory, with etcd on the host. scale.yml grows it."""
 
 import shutil
+import tarfile
 
 import pytest
 import yaml
-from support.scenario import ROOT, Api, eventually, finish_play, lab, module, on, start_play
+from support.scenario import ROOT, Api, eventually, finish_play, lab, module, on, start_play, started
 
 from lab import binaries, nodes
 from lab.topology import node_named
@@ -94,3 +95,22 @@ def test_kubespray_still_accepts_the_cluster(kubespray):
         assert "kubelet-config.yaml" in on(host, "sh", "-c", "cat /proc/$(pidof kubelet)/cmdline")
     assert ([api.uid("node", host) for host in ("cp2", "w2")], api.container_of("new")) == before
     assert proxy_of("w2") == ("nginx", SERVERS)
+
+
+def test_it_is_examined_backed_up_and_shrunk_but_not_upgraded(kubespray, tmp_path):
+    def play(playbook, **variables):
+        return finish_play(start_play(playbook, [kubespray.inventory], **variables))
+
+    assert play("check").says("etcd: 1 of 1 members healthy")
+    assert play("upgrade").says("upgrade-cluster.yml")
+    assert play("backup", kubejoin_backup_dir=tmp_path).status == 0
+    with tarfile.open(next(tmp_path.iterdir())) as backup:
+        assert {"etcd.db", "files/etc/kubernetes/pki/ca.key"} <= set(backup.getnames())
+    etcd = started("cp1", "etcd")
+    run = play("remove", kubejoin_remove="cp1")
+    assert (run.status, run.says("the etcd service on cp1 is not touched")) == (0, True)
+    survivor = Api("cp2", "https://198.51.100.12:6443")
+    survivor.can_write()
+    survivor.await_heartbeats("w1", 1)
+    assert (survivor.ready_nodes(), started("cp1", "etcd")) == ({"cp2", "w1", "w2"}, etcd)
+    assert (module("cp1", "kube_node_info")["state"], proxy_of("w1")) == ("absent", ("nginx", {survivor.server}))

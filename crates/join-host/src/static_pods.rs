@@ -2,6 +2,8 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
 
 use join_core::kubeadm::component::{Manifest, with_label};
@@ -48,7 +50,7 @@ pub fn stop(data_dir: &Path, names: &[&str], deadline: Deadline) -> Result<()> {
     let running = || manifests.iter().flat_map(processes).collect::<Vec<_>>();
     poll::until(deadline, || {
         end(&running());
-        std::thread::sleep(QUIET);
+        thread::sleep(QUIET);
         running().is_empty().then_some(()).ok_or_else(|| {
             Fault::new(Reason::HostError, "the control plane's processes do not end")
                 .with_hint("Reboot this host, and run again.")
@@ -79,6 +81,25 @@ pub fn replace(data_dir: &Path, name: &str, new: &str) -> Result<()> {
     files::exchange(&path, Some(&source), &labelled, files::Care::default())?;
     end(&old);
     Ok(())
+}
+
+/// While another program replaces a manifest, ends the old process as [`replace`] does.
+pub fn hastening<T>(data_dir: &Path, name: &str, work: impl FnOnce() -> T) -> T {
+    let path = manifest(data_dir, name);
+    let (source, (done, is_done)) = (files::read(&path).unwrap_or_default(), mpsc::channel::<()>());
+    let old = Manifest::parse(&source, name).map(|manifest| processes(&manifest)).unwrap_or_default();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            while is_done.recv_timeout(QUIET) == Err(RecvTimeoutError::Timeout) {
+                if files::read(&path).is_ok_and(|now| now != source) {
+                    return end(&old);
+                }
+            }
+        });
+        let outcome = work();
+        drop(done);
+        outcome
+    })
 }
 
 /// A workload may run the same program, but not in the host's network and on the same files.

@@ -112,7 +112,9 @@ pub fn run_kubeadm(run: &mut Run<'_>, work: Work, words: &[&str]) -> anyhow::Res
         .filter(|folder| folder.is_dir())
         .map(|folder| format!("--patches={}", folder.display()));
     let words: Vec<_> = words.iter().copied().chain(patches.as_deref()).collect();
-    keeping_kubelets_server(run, work, work == Work::Upgrade, |run| run.host.command(&words))
+    keeping_kubelets_server(run, work, work == Work::Upgrade, |run| {
+        static_pods::hastening(data_dir(None), static_pods::API_SERVER, || run.host.command(&words))
+    })
 }
 
 /// kubeadm may point kubelet.conf at the address that the host first had. The mark keeps the server that it named, and

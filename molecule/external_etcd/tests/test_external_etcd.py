@@ -2,7 +2,7 @@
 
 import json
 
-from support.scenario import Api, eventually, module, on, play, started
+from support.scenario import Api, eventually, module, on, play, refusal, started
 
 from lab import binaries, nodes
 from lab.machine import run
@@ -35,6 +35,16 @@ def test_the_reset_keeps_etcd_and_the_operators_manifest_and_replaces_other_prog
 
 def data_of_etcd():
     return on("cp2", "stat", "--format=%i", "/var/lib/etcd/member/snap/db")
+
+
+def test_a_removal_leaves_etcd_running_and_says_so():
+    before = started("cp2", "etcd"), data_of_etcd()
+    assert refusal("recover", kubejoin_recover_from="cp1").says("managed_elsewhere")
+    assert play("remove", kubejoin_remove="cp2").says("the etcd service on cp2 is not touched")
+    assert (started("cp2", "etcd"), data_of_etcd()) == before
+    assert api.ready_nodes() == {"cp1"}
+    play("scale")
+    assert on("cp2", "cat", OWN_MANIFEST)
 
 
 def test_a_blank_host_that_has_kept_its_etcd_is_absent():

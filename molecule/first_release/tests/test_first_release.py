@@ -58,6 +58,15 @@ def test_it_is_mended():
     assert server_in("cp2", "/etc/kubernetes/admin.conf") == api.server
 
 
+def test_it_is_backed_up_and_shrunk_and_needs_no_upgrade(tmp_path):
+    running = fingerprint("cp1")
+    play("upgrade", kubejoin_backup_dir=tmp_path)
+    play("backup", kubejoin_backup_dir=tmp_path)
+    play("remove", kubejoin_remove="cp2")
+    assert (fingerprint("cp1"), len(list(tmp_path.iterdir()))) == (running, 1)
+    assert (etcd_members("cp1"), api.ready_nodes()) == ({"cp1": True}, {"cp1", "w1"})
+
+
 def documented(root):
     """Each name in the reference with its section and its default, and each reason."""
     names = {}

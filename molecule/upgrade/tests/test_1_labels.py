@@ -14,6 +14,7 @@ def labels(node):
 
 def taints(node):
     found = api.get("node", node)["spec"].get("taints", [])
+    found = [taint for taint in found if not taint["key"].startswith("node.kubernetes.io/")]
     return {f"{taint['key']}={taint.get('value', '')}:{taint['effect']}" for taint in found}
 
 
