@@ -1,6 +1,10 @@
 //! Keeps the release program within its size budget, whoever builds it.
 
 use std::env::var;
+use std::process::Command;
+
+/// An older static glibc would not apply packed relocations.
+const PACKING_GLIBC: (u32, u32) = (2, 36);
 
 fn main() {
     println!("cargo::rerun-if-changed=no-unwind-tables.ld");
@@ -9,5 +13,15 @@ fn main() {
         && var("TARGET").as_deref() == Ok("x86_64-unknown-linux-gnu")
     {
         println!("cargo::rustc-link-arg-bins=-T{}/no-unwind-tables.ld", env!("CARGO_MANIFEST_DIR"));
+        if var("HOST") == var("TARGET") && glibc().is_some_and(|version| version >= PACKING_GLIBC) {
+            println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+        }
     }
+}
+
+fn glibc() -> Option<(u32, u32)> {
+    let printed =
+        String::from_utf8(Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout).ok()?;
+    let mut numbers = printed.trim().strip_prefix("glibc ")?.split('.');
+    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }

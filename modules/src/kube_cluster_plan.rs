@@ -3,6 +3,7 @@ use std::num::NonZeroUsize;
 
 use ansible_module::{Doc, Module, Task};
 use join_core::Fault;
+use join_core::compact::Gather;
 use join_core::distro::{Distribution, KUBEADM, Role};
 use join_core::endpoint::BindAddress;
 use join_core::inventory::{Inventory, unread};
@@ -156,14 +157,12 @@ impl HostOption {
     fn into_surveyed(self) -> Result<Surveyed, Fault> {
         let failure = self.info.as_ref().and_then(|result| Some(result.get("msg")?.as_str()?.to_owned()));
         let answered = self.info.filter(|result| result.contains_key("state"));
-        let info = answered.map(|result| serde_json::from_value(Value::Object(result))).transpose().map_err(
-            |error| {
-                Fault::invalid_argument(format!(
-                    "option `hosts`: the info of {} is no kube_node_info result: {error}",
-                    self.name
-                ))
-            },
-        )?;
+        let info = answered.map(|result| Deserialize::deserialize(&result)).transpose().map_err(|error| {
+            Fault::invalid_argument(format!(
+                "option `hosts`: the info of {} is no kube_node_info result: {error}",
+                self.name
+            ))
+        })?;
         let bind_addresses = [
             (Component::ControllerManager, self.kube_controller_manager_bind_address),
             (Component::Scheduler, self.kube_scheduler_bind_address),
@@ -179,11 +178,11 @@ impl HostOption {
             bind_addresses: bind_addresses
                 .into_iter()
                 .filter_map(|(component, address)| Some((component.bind_variable(), address?)))
-                .collect(),
+                .gather(),
             // One worker's mistake must not stop the others. It is refused when its own join is checked.
             addresses: self
                 .addresses
-                .and_then(|given| serde_json::from_value(Value::Object(given)).ok())
+                .and_then(|given| Deserialize::deserialize(&given).ok())
                 .unwrap_or_default(),
         })
     }

@@ -116,7 +116,7 @@ impl HostOption {
 }
 
 fn read<T: DeserializeOwned>(result: Map<String, Value>, subject: &str) -> Result<T> {
-    serde_json::from_value(Value::Object(result)).map_err(|error| {
+    T::deserialize(&result).map_err(|error| {
         Fault::invalid_argument(format!("{subject} is not what its module returns: {error}"))
     })
 }

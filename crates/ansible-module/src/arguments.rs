@@ -57,10 +57,11 @@ impl Arguments {
 
     /// Moves the options that `spec` describes into their Rust type.
     pub(crate) fn take<T: DeserializeOwned>(&mut self, spec: &Spec) -> Result<T, Failure> {
-        let clean = Value::Object(coerce_fields(&mut self.options, &spec.fields, "")?);
+        // From a `Value`, each type of options would also get the code to read it from a list.
+        let clean = coerce_fields(&mut self.options, &spec.fields, "")?;
         serde_path_to_error::deserialize(&clean).map_err(|error| {
             Failure::invalid_argument(format!("option `{}`: {}", error.path(), error.inner()))
-                .in_entry(innermost_name(&clean, error.path()))
+                .in_entry(innermost_name(&clean.clone().into(), error.path()))
         })
     }
 }

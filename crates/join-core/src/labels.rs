@@ -7,6 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::compact::Gather;
 use crate::values::quoted_if_harmless;
 use crate::{Fault, Result, yaml};
 
@@ -45,7 +46,11 @@ impl Wishes {
             }
         }
         let labels = pairs.iter().map(|(key, value)| Ok((checked_key(key)?, checked_value(key, value)?)));
-        let labels = labels.collect::<Result<_>>().map_err(|fault| fault.about("node_labels"))?;
+        let labels = labels
+            .collect::<Result<Vec<_>>>()
+            .map_err(|fault| fault.about("node_labels"))?
+            .into_iter()
+            .gather();
         Ok(Self { labels, taints: Taint::parse_all(taints)? })
     }
 

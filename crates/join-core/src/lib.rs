@@ -2,6 +2,7 @@
 //! Nothing here touches a file, a socket, the clock or the environment.
 
 pub mod base64;
+pub mod compact;
 pub mod discovery;
 pub mod distro;
 pub mod drain;

@@ -42,7 +42,7 @@ impl Work {
     }
 
     pub fn from_file_name(name: &str) -> Option<Self> {
-        serde_json::from_value(name.into()).ok()
+        Self::deserialize(&serde_json::json!(name)).ok()
     }
 
     /// Whether only the playbook that began it may touch the host.

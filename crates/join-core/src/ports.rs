@@ -5,6 +5,7 @@ use std::num::NonZeroU16;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::compact::sort_by_rank;
 use crate::distro::{KUBEADM, Role};
 use crate::kubeadm::configuration::node_name;
 use crate::{Address, Endpoint, Fault, Reason, Result};
@@ -90,7 +91,7 @@ pub fn probes(role: Role, peers: &[Peer], has_etcd: bool) -> Vec<Probe<'_>> {
             Probe { peer, purpose, target: Endpoint::new(peer.address.host.clone(), port) }
         }));
     }
-    probes.sort_by_key(|probe| probe.purpose);
+    sort_by_rank(&mut probes, |probe| probe.purpose as u8);
     probes
 }
 

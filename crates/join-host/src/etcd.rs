@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::IpAddr;
 use std::path::Path;
 
+use join_core::compact::Gather;
 use join_core::etcd::{Access, Health, Member, checked_peer_certificate, hexadecimal_id};
 use join_core::kubeadm::layout;
 use join_core::pki::{self, CaBundle};
@@ -47,7 +48,7 @@ pub fn uncertified_sources(data_dir: &Path, peers: &[Endpoint]) -> Result<BTreeM
     let sources = peers
         .iter()
         .filter_map(|peer| Some((peer.host.to_string(), system::source_towards(peer.host.ip()?)?)));
-    Ok(sources.filter(|(_, source)| !names.contains(&source.to_string())).collect())
+    Ok(sources.filter(|(_, source)| !names.contains(&source.to_string())).gather())
 }
 
 impl Etcd {

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use join_core::compact::Gather;
 use join_core::kubeadm::layout;
 use join_core::pending::{Pending, Work};
 use join_core::{Fault, Reason, Result};
@@ -19,9 +20,10 @@ pub fn read(data_dir: &Path) -> Result<Pending> {
     let paths = files::list(&data_dir.join(layout::PENDING))?;
     let known =
         paths.iter().filter_map(|path| Some((Work::from_file_name(path.file_name()?.to_str()?)?, path)));
-    known
-        .map(|(work, path)| Ok((work, files::read_if_present(path)?.unwrap_or_default().trim().to_owned())))
-        .collect()
+    let read = |(work, path): (Work, &PathBuf)| {
+        Ok((work, files::read_if_present(path)?.unwrap_or_default().trim().to_owned()))
+    };
+    Ok(known.map(read).collect::<Result<Vec<_>>>()?.into_iter().gather())
 }
 
 /// A step goes on when its playbook is killed, so that of the next run waits for it. The lock ends with the file.

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, mpsc};
 use std::{env, fs, thread};
 
+use join_core::compact::Gather;
 use join_core::prepare::facts::{self, Program, Runtime, Unit};
 use join_core::prepare::{Facts, Release, Request, cni_folders, containerd_config};
 use join_core::{Fault, Reason, Result};
@@ -77,7 +78,7 @@ impl Host {
                 if is_member { Program { path, ..Program::default() } } else { self.program(name, path) };
             Some((name.to_string(), program))
         });
-        facts.programs = programs.into_iter().flatten().collect();
+        facts.programs = programs.into_iter().flatten().gather();
         if !is_member {
             self.add_runtimes(&mut facts, request)?;
         }
@@ -196,7 +197,7 @@ impl Host {
 
     fn names_in(&self, folder: &str) -> Result<BTreeSet<String>> {
         let paths = files::list(&self.at(folder))?;
-        Ok(paths.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect())
+        Ok(paths.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).gather())
     }
 
     fn is_program(&self, path: &str) -> bool {
@@ -218,9 +219,9 @@ impl Host {
     }
 }
 
-fn named<'a, C: FromIterator<String>>(
+fn named<'a, C: Default + Extend<String>>(
     names: impl IntoIterator<Item = &'a str>,
     test: impl Fn(&str) -> bool,
 ) -> C {
-    names.into_iter().filter(|name| test(name)).map(str::to_owned).collect()
+    names.into_iter().filter(|name| test(name)).map(str::to_owned).gather()
 }

@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use join_core::Result;
+use join_core::compact::sort_by_rank;
 use join_core::distro::service::Service;
 use join_core::distro::unit::{TextFile, Unit};
 use join_core::distro::{Family, Profile};
@@ -66,7 +67,7 @@ fn installed(profile: &Profile, root: &Path) -> Result<Vec<(String, Unit)>> {
         let found = unit(root, &name)?.filter(|unit| says_role || unit.runs_node_of(profile.name));
         units.extend(found.map(|unit| (name, unit)));
     }
-    units.sort_by_key(|(name, _)| !is_enabled(root, name));
+    sort_by_rank(&mut units, |(name, _)| !is_enabled(root, name));
     Ok(units)
 }
 

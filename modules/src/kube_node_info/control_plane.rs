@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::thread;
 
+use join_core::compact::Gather;
 use join_core::distro::{Family, KUBEADM, k0s};
 use join_core::drain::{BUDGETS_PATH, Budget};
 use join_core::health::Check;
@@ -67,7 +68,7 @@ impl Survey<'_> {
                 local_proxy_pod: race::joined(local_proxy),
                 agreed_endpoint: race::joined(agreed),
                 candidates,
-                join_tokens: race::joined(tokens).into_iter().flatten().flatten().collect(),
+                join_tokens: race::joined(tokens).into_iter().flatten().flatten().gather(),
                 etcd: etcd.etcd,
                 etcd_members: etcd.etcd_members,
                 etcd_not_checked: etcd.etcd_not_checked,
@@ -99,7 +100,7 @@ impl Survey<'_> {
             let address = listener.bind_address();
             address.specific().is_none_or(system::is_local).then(|| (component.bind_variable(), address.0))
         };
-        Component::ALL.into_iter().filter_map(of).collect()
+        Component::ALL.into_iter().filter_map(of).gather()
     }
 
     /// The part of the answer that comes from the cluster's own configuration.

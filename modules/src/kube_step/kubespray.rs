@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use join_core::compact::Gather;
 use join_core::kubeadm::inheritance::Inheritance;
 use join_core::kubeadm::layout;
 use join_core::{Fault, Reason, Result};
@@ -51,7 +52,8 @@ pub fn fold_drop_in(run: &mut Run<'_>) -> anyhow::Result<()> {
 /// The files that Kubespray writes on each control plane for its components, from one that has them.
 pub fn read_files(inherited: &Inheritance) -> Result<BTreeMap<PathBuf, String>> {
     let paths = inherited.to_copy().map(kept::files_in).collect::<Result<Vec<_>>>()?.concat();
-    paths.into_iter().map(|path| Ok((path.clone(), files::read(&path)?))).collect()
+    let read = paths.into_iter().map(|path| Ok((path.clone(), files::read(&path)?)));
+    Ok(read.collect::<Result<Vec<_>>>()?.into_iter().gather())
 }
 
 /// A file that the host has already stays.

@@ -325,7 +325,7 @@ fn failure(error: anyhow::Error, unit: Option<&str>, secrets: &[&str]) -> Failur
 
 /// serde's own message could quote a secret.
 fn planned<T: DeserializeOwned>(given: Mapping, option: &str) -> Result<T, Fault> {
-    serde_json::from_value(given.into()).map_err(|_| {
+    T::deserialize(&given).map_err(|_| {
         Fault::invalid_argument(format!("option `{option}` is not what this release's plan gives"))
             .with_hint("Use the roles, or one of the other modules.")
     })

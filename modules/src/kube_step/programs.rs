@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ansible_module::Arguments;
+use join_core::compact::sort_by_rank;
 use join_core::kubeadm::reconfiguration::Kind;
 use join_core::kubeadm::{layout, record};
 use join_core::membership::NodeStatus;
@@ -186,7 +187,7 @@ fn progress(status: &Value, count: usize) -> Result<Result<()>> {
 /// The kubelet comes last, since its release is what shows that a host is done.
 pub fn install(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
     let mut plan = plan(run, version)?;
-    plan.loose.sort_by_key(|(name, _)| *name == "kubelet");
+    sort_by_rank(&mut plan.loose, |(name, _)| *name == "kubelet");
     for (name, place) in &plan.loose {
         let place = Path::new(place).canonicalize()?;
         run.host

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ansible_module::{Diff, Task};
+use join_core::compact::sort_by_rank;
 use join_core::kubeadm::component::Component;
 use join_core::kubeadm::shared_config::SharedConfig;
 use join_core::kubeadm::{backup, bind, layout, local_proxy, names, record};
@@ -127,7 +128,7 @@ pub fn wipe(run: &mut Run<'_>, has_etcd: bool, keeps_data: bool) -> anyhow::Resu
         *folder == path(layout::KEPT) && kept::files_in(folder).is_ok_and(|files| !files.is_empty())
     };
     let mut leftovers: Vec<_> = patches.chain(state.into_iter().filter(|entry| !is_kept(entry))).collect();
-    leftovers.sort_by_key(|leftover| *leftover == path(layout::PENDING));
+    sort_by_rank(&mut leftovers, |leftover| *leftover == path(layout::PENDING));
     run.host.remove(leftovers)?;
     run.host.did("reset");
     Ok(())

@@ -40,7 +40,7 @@ impl Header {
             return Err(invalid(format!("the backup has format {format}, and this release reads {FORMAT}"))
                 .with_hint("Restore it with the release of kubejoin that made it, or a later one."));
         }
-        serde_json::from_value(header).map_err(|_| invalid(format!("the backup's {HEADER} is damaged")))
+        Self::deserialize(&header).map_err(|_| invalid(format!("the backup's {HEADER} is damaged")))
     }
 }
 

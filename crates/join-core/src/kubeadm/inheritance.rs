@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::component::{Component, extra_argument, extra_arguments};
 use super::{layout, names};
+use crate::compact::Gather;
 use crate::distro::KUBEADM;
 use crate::values::hex;
 use crate::{Fault, Reason, Result, yaml};
@@ -94,7 +95,7 @@ impl Inheritance {
                 .filter_map(|(variable, place)| {
                     Some((variable.to_string(), yaml::text(cluster.pointer(place)?)?.to_owned()))
                 })
-                .collect(),
+                .gather(),
             pins_etcd: yaml::text(&cluster["etcd"]["local"]["imageTag"]).is_some(),
             external_etcd: !cluster["etcd"]["external"].is_null(),
             etcd_addresses: hosts.filter(|ip| !ip.is_loopback() && !ip.is_unspecified()).collect(),

@@ -15,6 +15,7 @@ use rustls_pki_types::pem::PemObject;
 use serde::Serialize;
 use x509_parser::prelude::{FromDer, GeneralName, ParsedExtension, X509Certificate, X509Name, X509Version};
 
+use crate::compact::Gather;
 use crate::values::{hex, listed, text_option};
 use crate::{Fault, Reason, Result};
 
@@ -45,7 +46,7 @@ impl fmt::Display for CaHash {
 
 /// Whether two sets of hashes name the same cluster. One in common is enough, as during a CA rotation.
 pub fn same_cluster(these: &[CaHash], those: &[CaHash]) -> bool {
-    let those: BTreeSet<_> = those.iter().collect();
+    let those: BTreeSet<_> = those.iter().gather();
     these.iter().any(|hash| those.contains(hash))
 }
 
@@ -80,7 +81,7 @@ impl CaBundle {
 
     /// What the hashes vouch for. Anybody can put a CA of their own beside a known one.
     pub fn narrowed_to(&self, hashes: &[CaHash]) -> Self {
-        let vouched: BTreeSet<_> = hashes.iter().collect();
+        let vouched: BTreeSet<_> = hashes.iter().gather();
         let pairs = self.certificates.iter().cloned().zip(self.hashes.iter().cloned());
         let (certificates, hashes) = pairs.filter(|(_, hash)| vouched.contains(hash)).unzip();
         Self { certificates, hashes }

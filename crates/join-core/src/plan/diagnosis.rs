@@ -2,6 +2,7 @@
 
 use super::cluster::answered;
 use super::{Request, Surveyed, renewal};
+use crate::compact::sort_by_rank;
 use crate::distro::{Family, Role};
 use crate::endpoint::distinct;
 use crate::etcd::Database;
@@ -45,7 +46,7 @@ pub(super) fn survivors<'a>(request: &'a Request<'a>) -> Vec<(&'a Surveyed, &'a 
     let staying = request.hosts.iter().filter(|host| !request.is_named_for_removal(host));
     let mut all: Vec<_> =
         answered(staying).filter_map(|(host, info)| Some((host, info.etcd_database.as_ref()?))).collect();
-    all.sort_by_key(|(_, data)| std::cmp::Reverse(data.revision));
+    sort_by_rank(&mut all, |(_, data)| u64::MAX - data.revision);
     all
 }
 

@@ -7,6 +7,7 @@ use super::host::etcd_in_the_way_of_reset;
 use super::schedule::RunMode;
 use super::{Request, Surveyed, ownership};
 use crate::Host;
+use crate::compact::sort_by_rank;
 use crate::distro::Role;
 use crate::endpoint::distinct;
 use crate::etcd::{Member, check_removal};
@@ -273,7 +274,7 @@ fn check_quorum(cluster: &Cluster<'_>) -> Result<(), Note> {
     cluster.etcd.expect_readable()?;
     let mut members = cluster.leaders_view().and_then(|view| view.etcd_members.clone()).unwrap_or_default();
     let mut leaving: Vec<_> = cluster.leavers.iter().filter_map(|leaver| leaver.member).collect();
-    leaving.sort_by_key(|member| member.is_healthy_voter());
+    sort_by_rank(&mut leaving, |member| member.is_healthy_voter());
     let stays = |member: &&Member| leaving.iter().all(|other| other.id != member.id);
     let troubled: Vec<_> = members
         .iter()

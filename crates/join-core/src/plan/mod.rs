@@ -35,6 +35,7 @@ pub use self::doctor::Condition;
 use self::schedule::{Builder, Intent, RunMode, Schedule, Stage};
 use self::step::ClusterBrief;
 pub use self::verdict::{Action, Notice, Peer, Verdict};
+use crate::compact::Gather;
 use crate::distro::{Profile, Role};
 use crate::endpoint::{BindAddress, distinct};
 use crate::inventory::{Inventory, InventoryHost};
@@ -378,7 +379,7 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
         (role.to_string(), JoinAddresses { endpoint, servers, candidates })
     });
     let mut plan = Plan {
-        joins: joins.into(),
+        joins: joins.into_iter().gather(),
         leader: cluster.leader.map(|leader| leader.name.clone()),
         leaderless: cluster.status.obstacle().filter(|_| matches!(course, Course::Usual)).cloned(),
         refusal: if let Course::Refused(note) = &course { Some(note.clone()) } else { None },
@@ -403,7 +404,7 @@ pub fn plan(request: &Request<'_>) -> Result<Plan> {
             .collect(),
         whole_cluster,
         inheritance: cluster.leaders_view().and_then(|view| view.inheritance.clone()),
-        hosts: verdicts.into_iter().map(|(host, verdict)| (host.name.clone(), verdict)).collect(),
+        hosts: verdicts.into_iter().map(|(host, verdict)| (host.name.clone(), verdict)).gather(),
         ca_cert_hash: cluster.ca_cert_hash.clone(),
         lacking_facts: request.names(|host| {
             (host.role == Role::ControlPlane || request.includes(host))

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Request, Surveyed};
 use crate::Host;
+use crate::compact::sort_by_rank;
 use crate::distro::{Family, Role, supervised};
 use crate::etcd::Member;
 use crate::membership::ListedNode;
@@ -41,7 +42,7 @@ pub(super) fn of_members<'a>(
             None => unplaced.push(host),
         }
     }
-    unplaced.sort_by_key(|host| !host.is_control_plane());
+    sort_by_rank(&mut unplaced, |host| !host.is_control_plane());
     // Of two hosts that fit, the one that may still work counts.
     let owner = |hosts: Vec<&'a Surveyed>| match hosts.into_iter().min_by_key(|host| host.is_blank()) {
         Some(host) => Owner::Host(host),

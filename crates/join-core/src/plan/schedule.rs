@@ -10,6 +10,7 @@ use super::addresses::Addresses;
 use super::cluster::Cluster;
 use super::step::{ClusterBrief, NodeBrief, Step};
 use super::{Action, Plan, Request, Surveyed, Verdict};
+use crate::compact::Gather;
 use crate::distro::{Family, Role};
 use crate::membership::ControlPlaneInfo;
 use crate::selection::Mode;
@@ -154,7 +155,7 @@ impl Schedule {
             (host.name.clone(), HostSchedule { node, is_new, steps: BTreeMap::new(), summary })
         };
         let in_run = || request.hosts.iter().filter(|host| request.includes(host));
-        let mut hosts: BTreeMap<_, _> = in_run().map(of).collect();
+        let mut hosts: BTreeMap<_, _> = in_run().map(of).gather();
         // It concerns the whole run, so one host says it.
         let speaker =
             in_run().min_by_key(|host| host.info.is_none()).and_then(|host| hosts.get_mut(&host.name));

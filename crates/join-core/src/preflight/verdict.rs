@@ -4,6 +4,7 @@ use super::join::{Discovery, Gate, Join, Pass};
 use super::proxy::ProxySettings;
 use super::seen::{Admission, Asked, Seen};
 use super::{Finding, Severity, Topic, clock};
+use crate::compact::sort_by_rank;
 use crate::distro::Role;
 use crate::health::{Answer, Check};
 use crate::kubeadm::shared_config::SharedConfig;
@@ -44,7 +45,7 @@ pub fn judge(join: &Join, seen: &Seen, proxy: &ProxySettings) -> Verdict {
             (Topic::CertificateKey, judge.certificate_key()),
         ]);
     }
-    outcomes.sort_by_key(|(topic, _)| *topic);
+    sort_by_rank(&mut outcomes, |(topic, _)| *topic as u8);
     let (mut findings, mut passed) = (Vec::new(), Vec::new());
     for (check, outcome) in outcomes {
         match outcome {
@@ -59,7 +60,7 @@ pub fn judge(join: &Join, seen: &Seen, proxy: &ProxySettings) -> Verdict {
             Err((severity, fault)) => findings.push(Finding { check, severity, fault }),
         }
     }
-    findings.sort_by_key(|finding| finding.severity);
+    sort_by_rank(&mut findings, |finding| finding.severity as u8);
     let verified =
         passed.contains(&Topic::Ca) && (passed.contains(&Topic::Certificate) || seen.named_as_loopback);
     Verdict { findings, passed, verified }

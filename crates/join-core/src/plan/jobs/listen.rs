@@ -2,6 +2,7 @@
 
 use super::proxy;
 use crate::Reason;
+use crate::compact::Gather;
 use crate::plan::Action;
 use crate::plan::schedule::Builder;
 use crate::plan::step::{Op, Step};
@@ -40,7 +41,7 @@ pub(super) fn move_components(run: &mut Builder<'_>) {
             rebound.iter().map(|(component, address)| format!("{} to {}", component.name(), address.0)),
         );
         let addresses =
-            rebound.iter().map(|(component, address)| (component.bind_variable(), address.0)).collect();
+            rebound.iter().map(|(component, address)| (component.bind_variable(), address.0)).gather();
         steps.push(step(&format!("Move {places}"), Op::Listen { addresses }));
         steps.push(step(
             "Wait until its control plane components stay ready",

@@ -1,6 +1,7 @@
 //! Takes nodes out of the cluster, and leaves their hosts blank.
 
 use super::{finish, mend, proxy, records};
+use crate::compact::sort_by_rank;
 use crate::distro::Role;
 use crate::membership::{HostEtcd, NodeInfo};
 use crate::plan::leaving::Leaver;
@@ -97,7 +98,7 @@ fn move_away(run: &mut Builder<'_>) {
 pub(super) fn take_out(run: &mut Builder<'_>, drains: bool) {
     let (mut control_planes, workers): (Vec<_>, Vec<_>) =
         run.cluster.leavers.iter().partition(|leaver| leaver.is_control_plane());
-    control_planes.sort_by_key(|leaver| leaver.member.is_some_and(|member| member.is_healthy_voter()));
+    sort_by_rank(&mut control_planes, |leaver| leaver.member.is_some_and(|member| member.is_healthy_voter()));
     let mut work = Work::new();
     for leaver in workers {
         add(&mut work, run, leaver, drains);
