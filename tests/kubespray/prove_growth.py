@@ -113,4 +113,7 @@ def test_it_is_examined_backed_up_and_shrunk_but_not_upgraded(kubespray, tmp_pat
     survivor.can_write()
     survivor.await_heartbeats("w1", 1)
     assert (survivor.ready_nodes(), started("cp1", "etcd")) == ({"cp2", "w1", "w2"}, etcd)
-    assert (module("cp1", "kube_node_info")["state"], proxy_of("w1")) == ("absent", ("nginx", {survivor.server}))
+    assert (module("cp1", "kube_node_info")["state"], proxy_of("w1")) == (
+        "absent",
+        ("nginx", {survivor.server}),
+    )

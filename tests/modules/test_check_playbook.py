@@ -47,7 +47,9 @@ def report_in(folder):
 
 def found(report):
     """The tests' certificates last a day, and the release ages with the calendar."""
-    entries = [entry for entry in report["findings"] if entry["reason"] not in ("cert_expiring", "end_of_life")]
+    entries = [
+        entry for entry in report["findings"] if entry["reason"] not in ("cert_expiring", "end_of_life")
+    ]
     return [(entry["severity"], entry["reason"], *entry["hosts"]) for entry in entries]
 
 

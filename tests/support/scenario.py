@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -253,18 +254,24 @@ def killed_play(playbook, after, *words, delay=0, once=None, inventories=("inven
     """
     scenario = Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"])
     process = start_play(playbook, [scenario / name for name in inventories], *words, **variables)
-    printed = ""
-    while after not in printed:
-        line = process.stdout.readline()
-        assert line, f"the playbook ended first:\n{printed}"
-        printed += line
-    if once:
-        on(once[0], "timeout", "600", "sh", "-c", f"until [ -e {once[1]} ]; do sleep 0.01; done")
+    lines = []
+    reader = threading.Thread(target=lambda: lines.extend(process.stdout), daemon=True)
+    reader.start()
+
+    def has_come():
+        is_there = not once or any(nodes.file_system(node_named(once[0])).glob(once[1].lstrip("/")))
+        return is_there and any(after in line for line in lines)
+
+    while process.poll() is None and not has_come():
+        time.sleep(0.02)
     time.sleep(delay)
-    assert process.poll() is None, f"the playbook ended first:\n{printed}"
-    kill_all(process.pid)
+    has_ended = process.poll() is not None
+    if not has_ended:
+        kill_all(process.pid)
     process.wait()
-    print(printed)
+    reader.join(timeout=5)
+    print("".join(lines))
+    assert not has_ended, "the playbook ended first"
 
 
 def refusal(playbook, *words, inventories=("inventory.yml",), **variables):
