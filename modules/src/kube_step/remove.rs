@@ -32,7 +32,9 @@ const API_SERVER_LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-sy
 /// With the address of the old pod network, these would stop the next one.
 const INTERFACES: [&str; 3] = ["cni0", "flannel.1", "kube-ipvs0"];
 
+/// The module makes one attempt, so this waits for an API server that is restarting.
 fn drain_options(run: &Run<'_>, node: &str, is_dead: bool) -> Result<Value> {
+    run.admin()?;
     let given = run.host.options(&[("force", "kubejoin_drain_force"), ("timeout", "kubejoin_drain_timeout")]);
     Ok(merged([
         given,
@@ -40,8 +42,14 @@ fn drain_options(run: &Run<'_>, node: &str, is_dead: bool) -> Result<Value> {
     ]))
 }
 
+/// A step of a killed run may restart etcd just now, so only an answer about the node itself is final.
 pub fn check_drain(run: &mut Run<'_>, node: &str, is_dead: bool) -> anyhow::Result<()> {
-    Task::rehearsal().call::<KubeDrain>(drain_options(run, node, is_dead)?).map(drop)
+    let options = drain_options(run, node, is_dead)?;
+    let is_final = |fault: &Fault| matches!(fault.reason, Reason::DrainBlocked | Reason::InvalidArgument);
+    poll::until(run.wait_timeout().into(), || match Task::rehearsal().call::<KubeDrain>(options.clone()) {
+        Err(error) if !error.downcast_ref().is_none_or(is_final) => Err(error),
+        outcome => Ok(outcome.map(drop)),
+    })?
 }
 
 pub fn drain(run: &mut Run<'_>, node: &str, is_dead: bool, owner: &str) -> anyhow::Result<()> {
@@ -49,11 +57,8 @@ pub fn drain(run: &mut Run<'_>, node: &str, is_dead: bool, owner: &str) -> anyho
 }
 
 pub fn uncordon(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
-    run.admin()?;
-    run.call::<KubeDrain>(
-        json!({"name": node, "state": "schedulable", "owner": join_core::drain::UPGRADE, "kubeconfig": run.leader()?.admin_kubeconfig()}),
-    )
-    .map(drop)
+    let goal = json!({"state": "schedulable", "owner": join_core::drain::UPGRADE});
+    run.call::<KubeDrain>(merged([drain_options(run, node, false)?, goal])).map(drop)
 }
 
 /// A leader that is removed leaves the cluster with none for a moment.
