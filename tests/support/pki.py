@@ -115,6 +115,8 @@ def _subject(name, group):
 
 def _builder(name, group, key, days):
     start, end = (datetime.now(timezone.utc) + timedelta(days=offset) for offset in days)
+    # The whole days that are left must not change a second later.
+    end += timedelta(hours=1)
     return x509.CertificateBuilder(
         subject_name=_subject(name, group),
         public_key=key.public_key(),
