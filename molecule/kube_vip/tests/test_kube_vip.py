@@ -43,7 +43,11 @@ def test_the_check_names_a_file_that_a_new_control_plane_lacks(tmp_path):
     play("check", failing={"cp1"}, kubejoin_check_json=tmp_path / "report.json")
     findings = json.loads((tmp_path / "report.json").read_text())["findings"]
     found = [(entry["reason"], *entry["hosts"]) for entry in findings if entry["severity"] != "info"]
-    assert found == [("missing_file", "cp2"), ("pod_network",)]
+    # The release ages with the calendar.
+    assert [entry for entry in found if entry != ("end_of_life",)] == [
+        ("missing_file", "cp2"),
+        ("pod_network",),
+    ]
 
 
 def test_a_closed_port_of_etcd_stops_the_join_before_the_first_change():

@@ -23,15 +23,17 @@ def check(folder, **options):
 
 
 def found(report):
-    return [(entry["severity"], entry["reason"], *entry["hosts"]) for entry in report["findings"]]
+    entries = [entry for entry in report["findings"] if entry["reason"] != "end_of_life"]
+    return [(entry["severity"], entry["reason"], *entry["hosts"]) for entry in entries]
 
 
 def test_on_a_healthy_cluster_every_join_would_go_through_the_vip(tmp_path):
     lab("up", "--kubernetes", "1.31.4", "cp4", "w2")
     run, report = check(tmp_path)
     assert run.says("cp4 control_plane absent join 198.51.100.100:6443 the shared endpoint")
-    assert run.says("w1 worker member keep 198.51.100.100:6443 the shared endpoint")
-    assert run.says("6 hosts, 0 errors, 0 warnings. No join would fail.")
+    assert run.says("w1 worker member keep 198.51.100.100:6443 kubelet 364 the shared endpoint")
+    assert run.says("Kubernetes 1.31 reached its end of life")
+    assert run.says("6 hosts, 0 errors, 1 warning. No join would fail.")
     assert found(report) == [("info", "not_checked", "cp4", "w2")]
 
 
