@@ -42,14 +42,17 @@ fn drain_options(run: &Run<'_>, node: &str, is_dead: bool) -> Result<Value> {
     ]))
 }
 
-/// A step of a killed run may restart etcd just now, so only an answer about the node itself is final.
-pub fn check_drain(run: &mut Run<'_>, node: &str, is_dead: bool) -> anyhow::Result<()> {
-    let options = drain_options(run, node, is_dead)?;
+/// An API server or etcd may restart just now, so only an answer about the node itself is final.
+fn call_patiently(task: &mut Task, options: &Value, deadline: Deadline) -> anyhow::Result<()> {
     let is_final = |fault: &Fault| matches!(fault.reason, Reason::DrainBlocked | Reason::InvalidArgument);
-    poll::until(run.wait_timeout().into(), || match Task::rehearsal().call::<KubeDrain>(options.clone()) {
+    poll::until(deadline, || match task.call::<KubeDrain>(options.clone()) {
         Err(error) if !error.downcast_ref().is_none_or(is_final) => Err(error),
         outcome => Ok(outcome.map(drop)),
     })?
+}
+
+pub fn check_drain(run: &mut Run<'_>, node: &str, is_dead: bool) -> anyhow::Result<()> {
+    call_patiently(&mut Task::rehearsal(), &drain_options(run, node, is_dead)?, run.wait_timeout().into())
 }
 
 pub fn drain(run: &mut Run<'_>, node: &str, is_dead: bool, owner: &str) -> anyhow::Result<()> {
@@ -58,7 +61,8 @@ pub fn drain(run: &mut Run<'_>, node: &str, is_dead: bool, owner: &str) -> anyho
 
 pub fn uncordon(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
     let goal = json!({"state": "schedulable", "owner": join_core::drain::UPGRADE});
-    run.call::<KubeDrain>(merged([drain_options(run, node, false)?, goal])).map(drop)
+    let (options, deadline) = (merged([drain_options(run, node, false)?, goal]), run.wait_timeout().into());
+    call_patiently(run.host.task, &options, deadline)
 }
 
 /// A leader that is removed leaves the cluster with none for a moment.

@@ -1,6 +1,8 @@
 //! The steps that take a member to another release.
 
 use std::path::Path;
+use std::thread;
+use std::time::Duration;
 
 use join_core::health::Check;
 use join_core::kubeadm::component::{Component, Manifest};
@@ -29,6 +31,8 @@ const IGNORED: &str = "--ignore-preflight-errors=ImagePull,CreateJob";
 /// These fail on a cluster that has no CoreDNS.
 const IGNORED_WITHOUT_COREDNS: &str = ",CoreDNSUnsupportedPlugins,CoreDNSMigration";
 const COREDNS: &str = "/api/v1/namespaces/kube-system/configmaps/coredns";
+/// A new kubelet may replace the static pods' containers seconds after its Node is Ready, and nothing announces that.
+const FIRST_SYNC: Duration = Duration::from_secs(10);
 
 /// Through any control plane, since this one's may be down.
 pub fn connect(run: &Run<'_>, kubeconfig: &str) -> Result<Api> {
@@ -244,6 +248,9 @@ pub fn await_upgraded(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
             )),
         }
     })?;
+    if run.is_control_plane() {
+        thread::sleep(FIRST_SYNC);
+    }
     programs::discard(version)?;
     run.host.end(Work::UpgradeKubelet)?;
     run.host.did(&format!("upgraded to {version}"));
