@@ -1,9 +1,9 @@
-//! The steps on a host of k0s, k3s or RKE2, each of which embeds all of Kubernetes in one service.
+//! Founds a cluster, or joins one.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use join_core::distro::{Distribution, Family};
+use join_core::distro::Distribution;
 use join_core::kubeadm::layout;
 use join_core::membership::State;
 use join_core::plan::Action;
@@ -11,20 +11,17 @@ use join_core::{Fault, Reason};
 use join_host::{Deadline, files, poll, programs};
 use serde_json::{Value, json};
 
-use super::run::{Run, items, merged};
-use super::{install, probe};
+use super::program;
 use crate::join_config::{self, JoinConfig};
 use crate::join_preflight::JoinPreflight;
 use crate::join_token_rewrite::JoinTokenRewrite;
 use crate::kube_node_info::KubeNodeInfo;
+use crate::kube_step::run::{Run, items, merged};
+use crate::kube_step::{install, probe};
 use crate::wait_apiserver::WaitApiserver;
 
 /// A new control plane takes joins a moment after its API server is ready.
 const SETTLING_TIME: Duration = Duration::from_secs(15);
-/// The host's identity and its copy of the cluster's data. Images, manifests, volumes and etcd's snapshots stay.
-const RESET_SUPERVISED: &str = "cd \"$0\" && rm -rf agent/*.crt agent/*.key agent/*.kubeconfig \
-    agent/etc/*-load-balancer.json agent/pod-manifests server/cred server/tls server/token server/*-token \
-    server/db/etcd server/db/state.db* kubejoin";
 
 pub fn check(run: &mut Run<'_>) -> anyhow::Result<()> {
     let node = configure(run, json!({"operation": "check"}))?;
@@ -68,26 +65,6 @@ pub fn find_server(run: &mut Run<'_>) -> anyhow::Result<()> {
     run.host.output.secrets = Some(json!(run.host.secrets));
     (run.host.memory.server, run.host.memory.route) = (Some(route.server.clone()), Some(route.server));
     probe::with_token(run, json!({})).map_or(Ok(()), |options| run.call::<JoinPreflight>(options).map(drop))
-}
-
-pub fn reset(run: &mut Run<'_>) -> anyhow::Result<()> {
-    let (node, program) = (run.installation()?, program(run)?);
-    let data_dir = node.data_dir.to_string_lossy();
-    if let Some(unit) = &node.service.name {
-        run.host.command(&["systemctl", "disable", "--now", unit])?;
-    }
-    if node.profile.family == Family::K0s {
-        run.host.command(&[&program, "reset", &format!("--data-dir={data_dir}")])?;
-    } else {
-        // Pods outlive the service. The installer leaves this script to stop them.
-        let kill_all = format!("{program}-killall.sh");
-        if Path::new(&kill_all).exists() {
-            run.host.command(&[&kill_all])?;
-        }
-        run.host.command(&["sh", "-c", RESET_SUPERVISED, &data_dir])?;
-    }
-    run.host.did("reset");
-    Ok(())
 }
 
 pub fn begin(run: &mut Run<'_>) -> anyhow::Result<()> {
@@ -196,14 +173,4 @@ fn configure(run: &mut Run<'_>, options: Value) -> anyhow::Result<join_config::O
 
 fn copies_program(run: &Run<'_>) -> bool {
     run.host.settings.kubejoin_prepare && run.host.settings.binaries_dir.is_some()
-}
-
-fn program(run: &Run<'_>) -> anyhow::Result<String> {
-    let name = run.cluster.distribution.profile().name;
-    let found = programs::find(name).ok_or_else(|| {
-        Fault::new(Reason::MissingFile, format!("{name} is neither in bin_dir nor on the usual PATH")).with_hint(
-            "Install it without starting it, or set kubejoin_binaries_dir to a folder on the controller that holds it.",
-        )
-    })?;
-    Ok(found.display().to_string())
 }
