@@ -1,4 +1,7 @@
-"""Packs the stand-ins into single executable files: `python -m lab.standins.build FOLDER`."""
+"""Packs the stand-ins into single executable files: `python -m lab.standins.build FOLDER`.
+
+Those of the newest release go into the folder, and those of an older one into `FOLDER/<release>`.
+"""
 
 import argparse
 import compileall
@@ -11,15 +14,19 @@ from py_compile import PycInvalidationMode
 
 import yaml  # type: ignore[import-untyped, unused-ignore]
 
+from lab.standins.release import KUBERNETES
+
 ENTRY_POINTS = {"k0s": "k0s_cli:main", "k3s": "k3s_cli:k3s", "rke2": "k3s_cli:rke2"}
+RELEASES = ("1.33.4", KUBERNETES)
 
 
-def build(folder: Path) -> None:
+def build(folder: Path, release: str = KUBERNETES) -> None:
     """Write `k0s`, `k3s` and `rke2` into the folder, each with its checksum."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         package = Path(scratch, "lab/standins")
         shutil.copytree(Path(__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+        (package / "release.py").write_text(f"KUBERNETES = {release!r}\n")
         # Nodes have no PyYAML, and an archive cannot hold its optional C part.
         unwanted = shutil.ignore_patterns("__pycache__", "*.so")
         shutil.copytree(Path(yaml.__file__).parent, Path(scratch, "yaml"), ignore=unwanted)
@@ -36,4 +43,6 @@ def build(folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    build(parser.parse_args().folder)
+    top = parser.parse_args().folder
+    for each in RELEASES:
+        build(top if each == KUBERNETES else top / each, each)

@@ -1,4 +1,4 @@
-"""The real API server, controller manager and kubelet."""
+"""The real API server, controller manager, scheduler and kubelet."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +29,7 @@ KUBELET = {
 
 @dataclass
 class ControlPlane:
-    """What both components need. `url` is where this host reaches its own API server."""
+    """What the components need. `url` is where this host reaches its own API server."""
 
     url: str
     server_ca: Pair
@@ -44,7 +44,7 @@ class ControlPlane:
         return Client(self.url, self.server_ca.cert.read_text(), self.admin)
 
     def start(self, api_flags: dict[str, object]) -> None:
-        """Start both, and wait until the API server is ready."""
+        """Start them, and wait until the API server is ready."""
         flags: dict[str, object] = {
             "anonymous-auth": "false",
             "authorization-mode": "Node,RBAC",
@@ -79,6 +79,7 @@ class ControlPlane:
             "service-account-private-key-file": self.account_key,
         }
         host.supervise("kube-controller-manager", flags)
+        host.supervise("kube-scheduler", {"kubeconfig": flags["kubeconfig"], "secure-port": 0})
 
 
 def start_kubelet(folder: Path, flags: dict[str, object]) -> None:

@@ -1,10 +1,12 @@
 """Readies booted nodes of the lab for the stand-ins: `python -m lab.standins.equip NODE...`."""
 
 import argparse
-import shutil
 
-from lab import binaries, nodes
-from lab.topology import CONTROL_PLANES, Node, node_named
+from lab import binaries, disks, nodes
+from lab.standins.build import RELEASES
+from lab.topology import Node, node_named
+
+PROGRAMS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubectl")
 
 
 def equip(node: Node) -> None:
@@ -14,12 +16,15 @@ def equip(node: Node) -> None:
     nodes.run_in(node, "mkdir", "--parents", "/srv/memory/k0s", "/var/lib/k0s")
     nodes.run_in(node, "tee", "/etc/fstab", stdin="/srv/memory/k0s /var/lib/k0s none bind\n")
     nodes.run_in(node, "mount", "/var/lib/k0s")
-    if node in CONTROL_PLANES:
-        folder = nodes.file_system(node) / "opt/standin/bin"
-        folder.mkdir(parents=True, exist_ok=True)
-        shutil.copy(binaries.etcd() / "etcd", folder)
-        for program in ("kube-apiserver", "kube-controller-manager"):
-            shutil.copy(binaries.kubernetes(binaries.DEFAULT_VERSION) / program, folder)
+    for release in RELEASES:
+        folder = f"opt/standin/{release}"
+        nodes.run_in(node, "mkdir", "--parents", f"/{folder}")
+        for program in [
+            binaries.etcd() / "etcd",
+            *(binaries.kubernetes(release) / name for name in PROGRAMS),
+        ]:
+            # Links in the node's topmost layer, since copies would come to a gigabyte on each node.
+            (disks.changes(node) / folder / program.name).hardlink_to(program)
 
 
 if __name__ == "__main__":

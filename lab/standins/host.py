@@ -16,6 +16,8 @@ from typing import Any, NoReturn, TypeVar
 
 import yaml  # type: ignore[import-untyped, unused-ignore]
 
+from lab.standins.release import KUBERNETES
+
 T = TypeVar("T")
 _children: dict[str, subprocess.Popen[bytes]] = {}
 _spawning = threading.Lock()
@@ -55,9 +57,10 @@ def to_yaml(document: object) -> str:
 
 
 def program(name: str) -> str:
-    if found := shutil.which(name) or shutil.which(name, path="/opt/standin/bin"):
+    embedded = rooted(f"/opt/standin/{KUBERNETES}")
+    if found := shutil.which(name, path=embedded) or shutil.which(name):
         return found
-    raise Refusal(f"{name} is neither on PATH nor in /opt/standin/bin")
+    raise Refusal(f"{name} is neither in {embedded} nor on PATH")
 
 
 def output(name: str, *args: object, stdin: str = "") -> str:

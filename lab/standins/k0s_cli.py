@@ -10,8 +10,9 @@ from lab.standins import etcd, host, k0s_config, k0s_controller, k0s_service, k0
 from lab.standins.flags import Flags, seconds
 from lab.standins.host import Refusal
 from lab.standins.k0s_config import RUN, Layout
+from lab.standins.release import KUBERNETES
 
-VERSION = "v1.34.3+k0s.0"
+VERSION = f"v{KUBERNETES}+k0s.0"
 STATUS = RUN / "standin-status.json"
 COMMON = {"data-dir", "debug"}
 WORKER = COMMON | {"token-file", "kubelet-extra-args", "kubelet-root-dir", "labels", "taints", "cri-socket"}

@@ -7,9 +7,12 @@ from lab.standins.flags import seconds
 from lab.standins.host import Refusal
 from lab.standins.k3s_config import Config
 from lab.standins.pki import Pair
+from lab.standins.release import KUBERNETES
 from lab.standins.web import Client
 
-VERSIONS = {"k3s": "v1.34.3+k3s1", "rke2": "v1.34.3+rke2r1"}
+VERSIONS = {"k3s": f"v{KUBERNETES}+k3s1", "rke2": f"v{KUBERNETES}+rke2r1"}
+# k3s shortens its commit, and RKE2 does not.
+COMMITS = {"k3s": "0" * 8, "rke2": "0" * 40}
 
 
 def k3s() -> None:
@@ -23,7 +26,7 @@ def rke2() -> None:
 def _dispatch(program: str, args: list[str]) -> None:
     match args:
         case ["--version" | "-v"]:
-            print(f"{program} version {VERSIONS[program]} (stand-in)")
+            print(f"{program} version {VERSIONS[program]} ({COMMITS[program]})\ngo version go1.24.11")
         case ["server", *rest]:
             k3s_server.start(k3s_config.load(program, rest, k3s_config.SERVER))
             host.ready_for_good()
