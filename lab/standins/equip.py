@@ -20,7 +20,7 @@ def equip(node: Node) -> None:
         folder = f"opt/standin/{release}"
         nodes.run_in(node, "mkdir", "--parents", f"/{folder}")
         for program in [
-            binaries.etcd() / "etcd",
+            *(binaries.etcd() / name for name in binaries.ETCD_PROGRAMS),
             *(binaries.kubernetes(release) / name for name in PROGRAMS),
         ]:
             # Links in the node's topmost layer, since copies would come to a gigabyte on each node.

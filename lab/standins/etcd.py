@@ -28,6 +28,14 @@ class Etcd:
         members = self.call("add", peerURLs=[peer], isLearner=True)
         return [f"{member.get('name', name)}={member['peerURLs'][0]}" for member in members]
 
+    def control(self, endpoints: str, *args: object) -> str:
+        """Run etcdctl, which speaks gRPC."""
+        proof = f"--cacert={self.ca.cert}", f"--cert={self.pair.cert}", f"--key={self.pair.key}"
+        return host.output("etcdctl", *args, f"--endpoints={endpoints}", *proof)
+
+    def save(self, file: Path) -> None:
+        self.control(LOCAL, "snapshot", "save", file)
+
     def promote_learners(self) -> None:
         for member in self.call("list"):
             if member.get("isLearner") and member.get("name"):
@@ -42,10 +50,12 @@ class Etcd:
         cluster: list[str],
         share: bool,
         peer_name: str,
+        server_name: str = "server",
+        extra: dict[str, object] | None = None,
     ) -> None:
         """Found a cluster, or enter `cluster`, and wait for a vote. `share` admits remote clients."""
         names = ["localhost", "127.0.0.1", address]
-        server = self.ca.issue(self.ca.stem.with_name("server"), "/CN=etcd-server", names)
+        server = self.ca.issue(self.ca.stem.with_name(server_name), "/CN=etcd-server", names)
         peer = peer_ca.issue(self.ca.stem.with_name(peer_name), "/CN=etcd-peer", names)
         clients = f"https://{host_port(address, 2379)}" if share else LOCAL
         flags: dict[str, object] = {"name": name, "data-dir": data, "log-level": "error"}
@@ -57,13 +67,20 @@ class Etcd:
         for side, pair, ca in (("", server, self.ca), ("peer-", peer, peer_ca)):
             flags |= {f"{side}cert-file": pair.cert, f"{side}key-file": pair.key}
             flags |= {f"{side}trusted-ca-file": ca.cert, f"{side}client-cert-auth": "true"}
-        host.supervise("etcd", flags)
+        host.supervise("etcd", flags | (extra or {}))
         host.retry(lambda: self.call("list"))  # A learner refuses this call.
         host.repeat(self.promote_learners)
 
 
 def peer_url(address: str) -> str:
     return f"https://{host_port(address, 2380)}"
+
+
+def restore(snapshot: Path, data: Path, name: str, address: str) -> None:
+    """Make the data of a new cluster with this one member. The revision stays the snapshot's."""
+    peer = peer_url(address)
+    member = f"--name={name}", f"--initial-cluster={name}={peer}", f"--initial-advertise-peer-urls={peer}"
+    host.output("etcdctl", "snapshot", "restore", snapshot, f"--data-dir={data}", *member)
 
 
 def has_data(data: Path) -> bool:
