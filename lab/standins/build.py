@@ -14,6 +14,7 @@ from py_compile import PycInvalidationMode
 
 import yaml  # type: ignore[import-untyped, unused-ignore]
 
+from lab.standins import k0s_real
 from lab.standins.release import KUBERNETES
 
 ENTRY_POINTS = {"k0s": "k0s_cli:main", "k3s": "k3s_cli:k3s", "rke2": "k3s_cli:rke2"}
@@ -46,3 +47,5 @@ if __name__ == "__main__":
     top = parser.parse_args().folder
     for each in RELEASES:
         build(top if each == KUBERNETES else top / each, each)
+    if k0s_real.PROGRAM:
+        k0s_real.replace_stand_in(top)

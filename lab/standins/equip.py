@@ -3,6 +3,7 @@
 import argparse
 
 from lab import binaries, disks, nodes
+from lab.standins import k0s_real
 from lab.standins.build import RELEASES
 from lab.topology import Node, node_named
 
@@ -25,6 +26,8 @@ def equip(node: Node) -> None:
         ]:
             # Links in the node's topmost layer, since copies would come to a gigabyte on each node.
             (disks.changes(node) / folder / program.name).hardlink_to(program)
+    if k0s_real.PROGRAM:
+        k0s_real.equip(node)
 
 
 if __name__ == "__main__":

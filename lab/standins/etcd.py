@@ -23,9 +23,9 @@ class Etcd:
         client = Client(self.url, self.ca.cert.read_text(), self.pair)
         return list(client.json(f"/v3/cluster/member/{verb}", body)["members"])
 
-    def add_learner(self, name: str, peer: str) -> list[str]:
+    def add_member(self, name: str, peer: str, learner: bool) -> list[str]:
         """Return the new member's initial cluster."""
-        members = self.call("add", peerURLs=[peer], isLearner=True)
+        members = self.call("add", peerURLs=[peer], isLearner=learner)
         return [f"{member.get('name', name)}={member['peerURLs'][0]}" for member in members]
 
     def control(self, endpoints: str, *args: object) -> str:

@@ -10,11 +10,11 @@ SWITCHES = {
     "cluster-init",
     "debug",
     "disable-agent",
+    "enable-dynamic-config",
     "enable-worker",
     "force",
     "no-taints",
     "single",
-    "start",
 }
 TRUTH = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
 UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -28,7 +28,7 @@ class Flags:
         self.words: list[str] = []
         rest = iter(args)
         for arg in rest:
-            if not arg.startswith("-"):
+            if arg == "-" or not arg.startswith("-"):
                 self.words.append(arg)
                 continue
             given, equals, inline = arg.partition("=")

@@ -3,10 +3,21 @@
 import fcntl
 import json
 import os
-import shutil
+from pathlib import Path
 from typing import Any
 
-from lab.standins import etcd, host, k0s_config, k0s_controller, k0s_service, k0s_token, k0s_worker, kube
+from lab.standins import (
+    etcd,
+    host,
+    k0s_backup,
+    k0s_config,
+    k0s_controller,
+    k0s_reset,
+    k0s_service,
+    k0s_token,
+    k0s_worker,
+    kube,
+)
 from lab.standins.flags import Flags, seconds
 from lab.standins.host import Refusal
 from lab.standins.k0s_config import RUN, Layout
@@ -16,7 +27,9 @@ VERSION = f"v{KUBERNETES}+k0s.0"
 STATUS = RUN / "standin-status.json"
 COMMON = {"data-dir", "debug"}
 WORKER = COMMON | {"token-file", "kubelet-extra-args", "kubelet-root-dir", "labels", "taints", "cri-socket"}
-ROLES = {"worker": WORKER, "controller": WORKER | {"config", "enable-worker", "no-taints", "single"}}
+CONTROLLER = WORKER | {"config", "enable-worker", "no-taints", "single"}
+CONTROLLER |= {"disable-components", "enable-dynamic-config", "feature-gates"}
+ROLES = {"worker": WORKER, "controller": CONTROLLER}
 
 
 def main() -> None:
@@ -24,7 +37,8 @@ def main() -> None:
 
 
 def _dispatch(args: list[str]) -> None:
-    match args:
+    # It is --debug here, and --data-dir only in k3s.
+    match ["--debug" if arg == "-d" else arg for arg in args]:
         case ["version"]:
             print(VERSION)
         case [role, *rest] if role in ROLES:
@@ -39,11 +53,18 @@ def _dispatch(args: list[str]) -> None:
         case ["reset", *rest]:
             if _running():
                 raise Refusal("k0s seems to be running, so stop it before the reset")
-            k0s_service.uninstall()
-            shutil.rmtree(Layout(Flags(rest, COMMON)).data, ignore_errors=True)
+            k0s_reset.reset(Flags(rest, COMMON | {"config", "cri-socket", "kubelet-root-dir"}))
         case ["status", *rest]:
-            as_json, status = Flags(rest, {"out"}).get("out") == "json", _status()
-            print(json.dumps(status) if as_json else host.to_yaml(status))
+            _print_status(Flags(rest, {"debug", "out"}).get("out"))
+        case ["backup", *rest]:
+            flags = Flags(rest, COMMON | {"save-path"})
+            if _status()["Role"] != "controller":
+                raise Refusal("a backup must be run on the controller")
+            k0s_backup.save(_layout(flags), _config_path(), flags.get("save-path"))
+        case ["restore", *rest] if (flags := Flags(rest, COMMON | {"config-out"}, most_words=1)).words:
+            if _running():
+                raise Refusal("k0s seems to be running, so stop it before the restore")
+            k0s_backup.restore(Layout(flags), flags.words[0], flags.get("config-out"))
         case ["token", "create", *rest]:
             _create_token(Flags(rest, COMMON | {"role", "expiry"}))
         case ["token", "list", *rest]:
@@ -54,14 +75,14 @@ def _dispatch(args: list[str]) -> None:
                 _layout(flags).api().unless(
                     404, f"{kube.SECRETS}/bootstrap-token-{name[:64]}", method="DELETE"
                 )
-                print(f"token {name} deleted")
+                print(f"token {name} deleted successfully")
         case ["etcd", "member-list", *rest]:
             members = _layout(Flags(rest, COMMON)).etcd.call("list")
             print(json.dumps({"members": {each.get("name", ""): each["peerURLs"][0] for each in members}}))
         case ["etcd", "leave", *rest]:
             _leave(Flags(rest, COMMON | {"peer-address"}))
-        case ["kubectl" | "kc", *rest]:
-            kube.kubectl(_layout(Flags([], ())).admin_conf, rest)
+        case ["kubectl" | "kc", *_]:
+            _kubectl(args[1:])
         case _:
             raise Refusal(f"unknown or incomplete command: {' '.join(args[:2])}")
 
@@ -84,7 +105,8 @@ def _run(role: str, flags: Flags) -> None:
             k0s_worker.start(flags)
         status = {"Version": VERSION, "Pid": os.getpid(), "Role": role, "Workloads": workloads}
         status |= {"SingleNode": flags.on("single"), "ClusterConfig": {"spec": spec}}
-        print(json.dumps(status | {"K0sVars": {"DataDir": str(Layout(flags).data)}}), file=file, flush=True)
+        paths = {"DataDir": str(Layout(flags).data), "StartupConfigPath": str(k0s_config.path_of(flags))}
+        print(json.dumps(status | {"K0sVars": paths}), file=file, flush=True)
         if role == "controller" and workloads:
             k0s_worker.start(flags, on_controller=True)
         host.ready_for_good()
@@ -107,6 +129,25 @@ def _status() -> dict[str, Any]:
     raise Refusal("k0s is not running")
 
 
+def _print_status(form: str) -> None:
+    status = _status()
+    lines = {"Version": status["Version"], "Process ID": status["Pid"], "Role": status["Role"]}
+    lines |= {key: json.dumps(status[key]) for key in ("Workloads", "SingleNode")}
+    plain = "\n".join(f"{key}: {value}" for key, value in lines.items())
+    print({"json": json.dumps(status), "yaml": host.to_yaml(status)}.get(form, plain))
+
+
+def _config_path() -> Path:
+    """Commands read the running controller's file anew, and so see changes that it has not."""
+    return Path(_status()["K0sVars"]["StartupConfigPath"])
+
+
+def _kubectl(args: list[str]) -> None:
+    at = next((index for index, arg in enumerate(args) if arg.startswith("--data-dir")), len(args))
+    end = at + (2 if "--data-dir" in args else 1)
+    kube.kubectl(_layout(Flags(args[at:end], COMMON)).admin_conf, args[:at] + args[end:])
+
+
 def _layout(flags: Flags) -> Layout:
     """Prefer the running process's data folder to the flag, as k0s does."""
     status = _running()
@@ -124,24 +165,27 @@ def _create_token(flags: Flags) -> None:
     status, layout = _status(), _layout(flags)
     if status["SingleNode"] or status["Role"] != "controller":
         raise Refusal("only a controller that is not a single node makes tokens")
-    url = k0s_config.join_url(status["ClusterConfig"]["spec"]["api"], role)
+    url = k0s_config.join_url(k0s_config.read(_config_path())["api"], role)
     print(k0s_token.create(layout.api(), layout.ca.cert, url, role, lifetime))
 
 
 def _list_tokens(flags: Flags) -> None:
     wanted = _token_role(flags.get("role", ""))
     tokens = kube.list_tokens(_layout(flags).api())
-    print("ID      ROLE        EXPIRES AT" if tokens else "No k0s join tokens found")
-    for token in tokens:
-        role = "controller" if k0s_token.USAGES["controller"] in token else "worker"
-        if role == wanted:
-            print(f"{token['token-id']}  {role:10}  {token.get('expiration', '')}")
+    rows = [
+        f"{token['token-id']}   {wanted}   {token.get('expiration', '')}"
+        for token in tokens
+        if k0s_token.USAGES[wanted] in token
+    ]
+    if rows:
+        print(f"ID       {'ROLE':{len(wanted)}}   EXPIRES AT", *rows, sep="\n")
+    elif not tokens:
+        print("No k0s join tokens found")
 
 
 def _leave(flags: Flags) -> None:
-    address = (
-        flags.get("peer-address") or _status()["ClusterConfig"]["spec"]["storage"]["etcd"]["peerAddress"]
-    )
+    """Without an address, a controller removes its own member."""
+    address = flags.get("peer-address") or k0s_config.read(_config_path())["storage"]["etcd"]["peerAddress"]
     cluster = _layout(flags).etcd
     for member in cluster.call("list"):
         if etcd.peer_url(address) in member["peerURLs"]:

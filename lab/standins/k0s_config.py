@@ -13,6 +13,8 @@ from lab.standins.pki import Pair
 from lab.standins.web import Client, host_port
 
 RUN = host.rooted("/run/k0s")
+DEFAULT_PATH = host.rooted("/etc/k0s/k0s.yaml")
+NETWORK = {"podCIDR": "10.244.0.0/16", "serviceCIDR": "10.96.0.0/12"}
 API_KEYS = {
     "address",
     "externalAddress",
@@ -28,6 +30,7 @@ API_KEYS = {
 class Layout:
     def __init__(self, flags: Flags) -> None:
         self.data = Path(flags.get("data-dir", host.rooted("/var/lib/k0s"))).absolute()
+        self.kubelet = Path(flags.get("kubelet-root-dir", self.data / "kubelet")).absolute()
         self.pki = self.data / "pki"
         self.ca = Pair(self.pki / "ca", rsa=True)
         self.admin_conf = self.pki / "admin.conf"
@@ -38,10 +41,24 @@ class Layout:
         return Client(server, self.ca.cert.read_text(), Pair(self.pki / "admin"))
 
 
+def path_of(flags: Flags) -> Path:
+    return Path(flags.get("config", DEFAULT_PATH)).absolute()
+
+
 def load(flags: Flags) -> dict[str, Any]:
-    """Return the validated `spec`, with its defaults."""
-    path = Path(flags.get("config", host.rooted("/etc/k0s/k0s.yaml")))
-    document = host.from_yaml(path.read_text()) if flags.get("config") or path.exists() else {}
+    """Return the `spec` that a controller with these flags runs on."""
+    spec = read(path_of(flags))
+    families = {":" in spec["network"][key] for key in NETWORK}
+    if len(families) > 1:
+        raise Refusal("invalid node config: podCIDR and serviceCIDR must be of one family")
+    if families == {True} and "IPv6SingleStack=true" not in flags.items("feature-gates"):
+        raise Refusal("invalid node config: IPv6 alone needs the feature gate IPv6SingleStack")
+    return spec
+
+
+def read(path: Path) -> dict[str, Any]:
+    """Return the validated `spec`, with its defaults. Only the default file may be missing."""
+    document = host.from_yaml(path.read_text()) if path != DEFAULT_PATH or path.exists() else {}
     spec = document.get("spec") or {}
     api: dict[str, Any] = {"port": 6443, "k0sApiPort": 9443, "sans": []} | (spec.get("api") or {})
     storage, network = spec.get("storage") or {}, spec.get("network") or {}
@@ -58,7 +75,11 @@ def load(flags: Flags) -> dict[str, Any]:
         ipaddress.ip_address(api["address"])
     except ValueError as error:
         raise Refusal(f"invalid node config: spec.api.address: {error}") from error
-    return {"api": api, "storage": {"type": "etcd", "etcd": {"peerAddress": peer}}}
+    return {
+        "api": api,
+        "network": NETWORK | network,
+        "storage": {"type": "etcd", "etcd": {"peerAddress": peer}},
+    }
 
 
 def external(api: dict[str, Any]) -> tuple[str, int]:

@@ -9,8 +9,9 @@ from lab.standins.flags import Flags
 from lab.standins.host import Refusal
 
 UNITS = {role: host.rooted(f"/etc/systemd/system/k0s{role}.service") for role in ("controller", "worker")}
-OWN_FLAGS = {"env", "force", "start"}
+OWN_FLAGS = {"env", "force"}
 PATH_FLAGS = {"config", "data-dir", "kubelet-root-dir", "token-file"}
+LIST_FLAGS = {"disable-components", "feature-gates", "labels", "taints"}
 UNIT = """\
 [Unit]
 Description=Stand-in for k0s
@@ -34,7 +35,7 @@ def install(role: str, flags: Flags) -> None:
         raise Refusal(f"Init already exists: {unit}")
     words = [str(Path(sys.argv[0]).resolve()), role]
     for name in sorted(flags.values.keys() - OWN_FLAGS):
-        value = ",".join(flags.items(name)) if name in ("labels", "taints") else flags.get(name)
+        value = ",".join(flags.items(name)) if name in LIST_FLAGS else flags.get(name)
         words.append(f"--{name}={Path(value).absolute() if name in PATH_FLAGS else value}")
     command = " ".join(word.replace(" ", r"\x20") for word in words)
     pairs = (
@@ -44,8 +45,6 @@ def install(role: str, flags: Flags) -> None:
     host.write(unit, UNIT.format(command=command, environment=environment), 0o644)
     host.output("systemctl", "enable", unit.name)
     host.output("systemctl", "daemon-reload")
-    if flags.on("start"):
-        control("restart" if flags.on("force") else "start")
 
 
 def uninstall() -> None:

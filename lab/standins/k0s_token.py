@@ -2,7 +2,6 @@
 
 import base64
 import gzip
-import os
 import zlib
 from pathlib import Path
 
@@ -23,13 +22,13 @@ def create(api: Client, ca: Path, url: str, role: str, lifetime: float) -> str:
 
 
 def check_sources(flags: Flags) -> None:
-    if sum(map(bool, (flags.words, flags.get("token-file"), os.environ.get("K0S_TOKEN")))) > 1:
-        raise Refusal("give the token once: as an argument, in --token-file or in K0S_TOKEN")
+    if flags.words and flags.get("token-file"):
+        raise Refusal("give the token once: as an argument or in --token-file")
 
 
 def read(flags: Flags, role: str) -> str | None:
     """Return the kubeconfig in the token, if a token was given."""
-    token = "".join(flags.words) or os.environ.get("K0S_TOKEN")
+    token = "".join(flags.words)
     if flags.get("token-file"):
         token = Path(flags.get("token-file")).read_text()
     elif not token:

@@ -1,7 +1,6 @@
 """A k0s worker: the real kubelet, which bootstraps itself from the token."""
 
 import socket
-from pathlib import Path
 
 from lab.standins import components, host, k0s_token
 from lab.standins.flags import Flags, settings
@@ -9,12 +8,19 @@ from lab.standins.host import Refusal
 from lab.standins.k0s_config import RUN, Layout
 
 
+def runtime_endpoint(flags: Flags) -> str:
+    kind, _, url = flags.get("cri-socket").partition(":")
+    if kind != "remote" or not url:
+        raise Refusal("the CRI socket must be given as remote:<url>")
+    return url
+
+
 def start(flags: Flags, on_controller: bool = False) -> None:
     """Start the kubelet, and return once it has its own kubeconfig."""
     layout = Layout(flags)
     conf, bootstrap = layout.data / "kubelet.conf", layout.data / "kubelet-bootstrap.conf"
     temporary = RUN / "kubelet-bootstrap-kubeconfig"
-    root = Path(flags.get("kubelet-root-dir", layout.data / "kubelet"))
+    root = layout.kubelet
     labels, taints = flags.items("labels"), flags.items("taints")
     if on_controller:
         labels.append("node.k0sproject.io/role=control-plane")
@@ -22,6 +28,8 @@ def start(flags: Flags, on_controller: bool = False) -> None:
             taints.append("node-role.kubernetes.io/control-plane:NoSchedule")
     kubelet: dict[str, object] = {"kubeconfig": conf, "root-dir": root, "cert-dir": root / "pki"}
     kubelet |= {"hostname-override": socket.gethostname().lower(), "node-labels": ",".join(labels)}
+    if flags.get("cri-socket"):
+        kubelet["container-runtime-endpoint"] = runtime_endpoint(flags)
     if taints:
         kubelet["register-with-taints"] = ",".join(taints)
 

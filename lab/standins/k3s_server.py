@@ -117,7 +117,7 @@ def _join(config: Config, server: web.Client, tls: Path, member: etcd.Etcd, name
 
     def add() -> list[str]:
         urls.append(urls.pop(0))
-        return replace(member, url=urls[0]).add_learner(name, etcd.peer_url(config.node_ip))
+        return replace(member, url=urls[0]).add_member(name, etcd.peer_url(config.node_ip), learner=True)
 
     return host.retry(add)
 

@@ -40,25 +40,27 @@ class Pair:
     def key(self) -> Path:
         return Path(f"{self.stem}.key")
 
-    def as_authority(self) -> "Pair":
+    def as_authority(self, name: str = "") -> "Pair":
         """Make a self-signed CA, unless a CA or a chain is already in place."""
         if not self.cert.exists():
-            key, subject = ensure_key(self.key, self.rsa), f"/CN={self.stem.name}-{secrets.token_hex(4)}"
+            key = ensure_key(self.key, self.rsa)
+            subject = "/CN=" + (name or f"{self.stem.name}-{secrets.token_hex(4)}")
             pem = output("openssl", "req", "-x509", "-days", 3650, "-key", key, "-subj", subject)
             write(self.cert, pem, 0o644)
         return self
 
-    def sign(self, request: str, subject: str, names: Iterable[str] = ()) -> str:
+    def sign(self, request: str, subject: str, names: Iterable[str] = (), days: int = 365) -> str:
         """Return a certificate for the request's key, followed by this CA's bundle."""
         extensions = ["basicConstraints=critical,CA:FALSE", "extendedKeyUsage=serverAuth,clientAuth"]
         if alternatives := ",".join(_alternative_name(name) for name in dict.fromkeys(names) if name):
             extensions.append(f"subjectAltName={alternatives}")
-        command = ["req", "-in", "/dev/stdin", "-config", "/dev/null", "-days", "365", "-subj", subject]
+        command = ["req", "-in", "/dev/stdin", "-config", "/dev/null", "-days", str(days), "-subj", subject]
         command += [word for extension in extensions for word in ("-addext", extension)]
         pem = output("openssl", *command, "-CA", self.cert, "-CAkey", self.key, stdin=request)
         return pem + self.cert.read_text()
 
-    def issue(self, stem: Path, subject: str, names: Iterable[str] = ()) -> "Pair":
+    def issue(self, stem: Path, subject: str, names: Iterable[str] = (), days: int = 365) -> "Pair":
         pair = Pair(stem)
-        write(pair.cert, self.sign(signing_request(ensure_key(pair.key, self.rsa)), subject, names), 0o644)
+        request = signing_request(ensure_key(pair.key, self.rsa))
+        write(pair.cert, self.sign(request, subject, names, days), 0o644)
         return pair
