@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
+use join_core::distro::{Family, Profile};
+use join_core::values::Version;
 use join_core::{Fault, Reason, Result, logs};
 
 use crate::{files, static_pods};
@@ -44,6 +46,15 @@ pub fn run_with_input(words: &[impl AsRef<OsStr>], input: &str) -> Result<String
     }
     let complaint = logs::tail(&String::from_utf8_lossy(&ended.stderr), OUTPUT_LINES).join(" | ");
     Err(failed(if complaint.is_empty() { ended.status.to_string() } else { complaint }))
+}
+
+/// The Kubernetes release of a program of k0s, k3s or RKE2.
+pub fn release_of(profile: &Profile, program: &Path) -> Result<Version> {
+    let asking = if profile.family == Family::K0s { "version" } else { "--version" };
+    let printed = run(&[program.as_os_str(), asking.as_ref()])?;
+    printed.split_whitespace().find_map(|word| word.parse().ok()).ok_or_else(|| {
+        Fault::new(Reason::HostError, format!("{} does not tell its release", program.display()))
+    })
 }
 
 pub fn find(name: &str) -> Option<PathBuf> {

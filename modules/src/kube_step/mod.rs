@@ -226,6 +226,7 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
         Op::Drain { node, is_dead, owner } => remove::drain(run, node, *is_dead, owner),
         Op::HandOver { id } => remove::hand_over(run, id),
         Op::StopApiServer => remove::stop_api_server(run),
+        Op::Retire => embedded::retire(run),
         Op::Wipe { has_etcd, keeps_data } => remove::wipe(run, *has_etcd, *keeps_data),
         Op::DeleteNode { node, names, addresses } => {
             remove::delete_node(run, node.as_deref(), names, addresses)

@@ -230,7 +230,7 @@ fn is_dual_stack(addresses: &Value) -> bool {
 }
 
 /// Mappings merge, lists add up, and a null in a mapping removes its key.
-fn merge(base: &mut Value, extra: &Value) {
+pub fn merge(base: &mut Value, extra: &Value) {
     match extra {
         Value::Null => {}
         Value::Object(entries) => {

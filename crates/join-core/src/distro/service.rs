@@ -98,6 +98,26 @@ impl Service {
         yaml::text(self.configs.iter().rev().find_map(|(_, config)| config.get(key))?)
     }
 
+    /// The program that the unit starts, unless that is a wrapper.
+    pub fn program(&self) -> Option<&str> {
+        self.unit.executable().filter(|path| path.rsplit('/').next() == Some(self.profile.name))
+    }
+
+    /// These flags of its command line, for another command of the same program.
+    pub fn flags(&self, names: &[&str]) -> Vec<String> {
+        let of = |name| self.unit.flag(&[name]).into_iter().map(move |it| format!("--{name}={}", it.text));
+        names.iter().copied().flat_map(of).collect()
+    }
+
+    /// The bytes that its etcd may hold, if they are set.
+    pub fn etcd_quota(&self) -> Option<u64> {
+        const NAME: &str = "quota-backend-bytes";
+        let of_k0s = self.configs.first().map(|(_, it)| &it["spec"]["storage"]["etcd"]["extraArgs"][NAME]);
+        let arguments = self.values("etcd-arg");
+        let of_k3s = arguments.iter().rev().find_map(|it| it.as_str()?.split_once(NAME)?.1.strip_prefix('='));
+        of_k0s.and_then(Value::as_str).or(of_k3s)?.trim().parse().ok()
+    }
+
     /// The server that a k3s or RKE2 node registers with.
     pub fn server(&self) -> Option<Setting> {
         self.setting("server", "s", "URL")
@@ -108,10 +128,7 @@ impl Service {
         if self.profile.family != Family::Supervised {
             let config = self.configs.first().and_then(|(_, config)| config.as_object());
             let mut shared = config.cloned().unwrap_or_default();
-            let flags = k0s::SHARED_FLAGS.iter().flat_map(|name| {
-                self.unit.flag(&[name]).into_iter().map(move |value| format!("--{name}={}", value.text))
-            });
-            shared.insert(k0s::FLAGS_KEY.to_owned(), flags.collect());
+            shared.insert(k0s::FLAGS_KEY.to_owned(), self.flags(&k0s::SHARED_FLAGS).into());
             return shared.into();
         }
         let mut shared = Map::new();

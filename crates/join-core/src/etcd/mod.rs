@@ -167,6 +167,13 @@ pub fn check_removal(members: &[Member], leaving: &Member, even_if_healthy: bool
     Ok(())
 }
 
+/// Whether the others are no quorum without this member.
+pub fn needs_the_vote_of(members: &[Member], own: &Member) -> bool {
+    let voters = members.iter().filter(|member| !member.learner).count();
+    let others = members.iter().filter(|member| member.is_healthy_voter() && member.id != own.id).count();
+    own.is_healthy_voter() && others <= voters / 2
+}
+
 /// The gateway writes 64-bit numbers as decimal strings.
 pub fn hexadecimal_id(decimal: &Value) -> Option<String> {
     Some(format!("{:x}", decimal.as_str()?.parse::<u64>().ok()?))

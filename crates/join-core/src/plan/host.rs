@@ -212,8 +212,7 @@ fn by_state(
     let interrupted = info.unfinished == Some(Operation::Join);
     let is_control_plane = info.role == Some(Role::ControlPlane);
     let is_learner = cluster.etcd.member_of(host).is_some_and(|member| member.learner);
-    let kubelet =
-        info.kubelet_certificate().filter(|it| it.has_expired() && request.profile.family == Family::Kubeadm);
+    let kubelet = info.kubelet_certificate().filter(|it| it.has_expired());
     if info.state != State::Member {
         renewal::due(host, request, cluster)?;
         renewal::wrong_clock(host, request).filter(|_| info.credential_rejected).map_or(Ok(()), Err)?;

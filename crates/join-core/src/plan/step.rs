@@ -154,6 +154,8 @@ pub enum Op {
         id: String,
     },
     StopApiServer,
+    /// Keeps k0s, k3s or RKE2 from starting again, as it would with a cluster of its own once its member is gone.
+    Retire,
     /// Resets a host that is to stay blank. `has_etcd` unless the etcd on it is a service.
     Wipe {
         has_etcd: bool,

@@ -125,7 +125,7 @@ pub fn await_control_plane(run: &mut Run<'_>) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn install_service(run: &mut Run<'_>, node: &join_config::Output) -> anyhow::Result<()> {
+pub(super) fn install_service(run: &mut Run<'_>, node: &join_config::Output) -> anyhow::Result<()> {
     let program = program(run)?;
     let is_loaded = || {
         programs::run(&["systemctl", "show", "--property=LoadState", node.service])
@@ -152,7 +152,7 @@ fn install_service(run: &mut Run<'_>, node: &join_config::Output) -> anyhow::Res
     }
 }
 
-fn configure(run: &mut Run<'_>, options: Value) -> anyhow::Result<join_config::Output> {
+pub(super) fn configure(run: &mut Run<'_>, options: Value) -> anyhow::Result<join_config::Output> {
     let passed_on = run.host.options(&[
         ("node_name", "kube_override_hostname"),
         ("node_ip", if run.host.settings.ipv4_stack == Some(false) { "ip6" } else { "ip" }),

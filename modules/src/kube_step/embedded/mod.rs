@@ -7,7 +7,7 @@ use join_core::{Fault, Reason};
 use join_host::programs;
 
 pub use self::join::*;
-pub use self::reset::reset;
+pub use self::reset::{reset, retire};
 use super::run::Run;
 
 fn program(run: &Run<'_>) -> anyhow::Result<String> {

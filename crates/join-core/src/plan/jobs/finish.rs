@@ -54,7 +54,6 @@ pub(super) fn save_kubeconfig(run: &Builder<'_>) -> Option<Step> {
     let is_cluster = run.intent.mode == RunMode::Cluster;
     let op = Op::SaveKubeconfig { only_if_stale: !is_cluster };
     let step = Step::new("Save the administrator's kubeconfig", Reason::Member, op);
-    let saves =
-        run.intent.kubeconfig && (is_cluster || (run.intent.mode != RunMode::Scale && run.is_kubeadm()));
+    let saves = run.intent.kubeconfig && run.intent.mode != RunMode::Scale;
     saves.then_some(Step { saves_to: Some("kubejoin_kubeconfig"), ..step })
 }

@@ -81,7 +81,10 @@ pub(super) fn reset(run: &Builder<'_>, verdict: &Verdict) -> Vec<Step> {
     // A vote that stays behind with no data can cost the quorum.
     let leave =
         |id| step("Remove its old etcd member", Op::RemoveMember { id, own: true }).on(&run.leader.name);
-    let mut steps = Vec::from_iter(verdict.etcd_member.clone().map(leave));
+    let retires = !run.is_kubeadm() && verdict.etcd_member.is_some();
+    let mut steps =
+        Vec::from_iter(retires.then(|| step("Stop its service, unless etcd needs its vote", Op::Retire)));
+    steps.extend(verdict.etcd_member.clone().map(leave));
     let skips = verdict.reset_skips.unwrap_or_default().iter().map(ToString::to_string).collect();
     steps.push(step("Reset the host, as kubejoin_rejoin allows", Op::Reset { skips }));
     // A host keeps its programs for as long as it has a kubelet.conf.
