@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use join_core::pki::expiry::{Expiry, KNOWN, KUBELET, Known};
+use join_core::distro::Family;
+use join_core::pki::expiry::{Expiry, KUBELET, Known, known_to};
 
 use crate::kubeconfig::KubeconfigFile;
 use crate::{files, system};
@@ -12,7 +13,7 @@ pub fn of_kubelet(kubeconfig: &KubeconfigFile) -> Option<Expiry> {
 }
 
 /// Those that this host has and can read.
-pub fn of_kubeadm(data_dir: &Path) -> Vec<Expiry> {
+pub fn of_node(family: Family, data_dir: &Path) -> Vec<Expiry> {
     let of = |known: &Known| {
         let path = data_dir.join(known.file);
         let pem = match known.file.ends_with(".conf") {
@@ -22,5 +23,5 @@ pub fn of_kubeadm(data_dir: &Path) -> Vec<Expiry> {
         let can_renew = known.signer.is_some_and(|key| data_dir.join(key).exists());
         Expiry::of(known.name, &pem, system::now(), can_renew).ok()
     };
-    KNOWN.iter().filter_map(of).collect()
+    known_to(family).iter().filter_map(of).collect()
 }

@@ -66,7 +66,7 @@ impl Restorer {
         data_folder: &Path,
     ) -> Result<()> {
         discard_staged(data_folder)?;
-        let draft = staged(data_folder).with_extension("draft");
+        let draft = draft(data_folder);
         let flags = [
             format!("--data-dir={}", draft.display()),
             format!("--name={}", seat.name),
@@ -80,9 +80,19 @@ impl Restorer {
             file.display().to_string(),
         ];
         self.run(&flags.each_ref().map(String::as_str))?;
-        programs::run(&["sync".as_ref(), "--file-system".as_ref(), draft.as_os_str()])?;
-        files::rename_if_present(&draft, &staged(data_folder))
+        stage(&draft, data_folder)
     }
+}
+
+/// Takes a folder with a restored `member`, on the same file system, for [`activate`].
+pub fn stage(draft: &Path, data_folder: &Path) -> Result<()> {
+    programs::run(&["sync".as_ref(), "--file-system".as_ref(), draft.as_os_str()])?;
+    files::rename_if_present(draft, &staged(data_folder))
+}
+
+/// Where a restore is written before it is staged.
+pub fn draft(data_folder: &Path) -> PathBuf {
+    staged(data_folder).with_extension("draft")
 }
 
 fn staged(data_folder: &Path) -> PathBuf {
@@ -98,7 +108,7 @@ pub fn has_data(data_folder: &Path) -> bool {
 }
 
 pub fn discard_staged(data_folder: &Path) -> Result<()> {
-    [staged(data_folder).with_extension("draft"), staged(data_folder), data_folder.join("member.discarded")]
+    [draft(data_folder), staged(data_folder), data_folder.join("member.discarded")]
         .iter()
         .try_for_each(|path| files::remove(path))
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use join_core::distro::service::Service;
 use join_core::distro::{Distribution, Family, KUBEADM, PROFILES, Profile};
+use join_core::kubeadm::layout;
 use join_core::pki::CaBundle;
 use join_core::{Fault, Result};
 
@@ -84,6 +85,25 @@ impl Installation {
         self.path(self.profile.layout.admin_kubeconfig)
     }
 
+    /// This and the next are for kubeadm and k0s, whose kubelets ask for their own certificates.
+    pub fn bootstrap_kubeconfig(&self) -> PathBuf {
+        self.path(if self.profile.family == Family::K0s {
+            "kubelet-bootstrap.conf"
+        } else {
+            layout::BOOTSTRAP_KUBECONFIG
+        })
+    }
+
+    pub fn kubelet_certificate(&self) -> PathBuf {
+        if self.profile.family != Family::K0s {
+            return layout::KUBELET_CERTIFICATE.into();
+        }
+        let named = self.service.flags(&["kubelet-root-dir"]).pop();
+        let folder =
+            named.as_deref().and_then(|flag| flag.split_once('=')).map_or("kubelet", |(_, folder)| folder);
+        self.path(folder).join("pki/kubelet-client-current.pem")
+    }
+
     pub fn ca(&self) -> Result<CaBundle> {
         node::own_ca(self.profile, &self.data_dir).ok_or_else(|| {
             Fault::invalid_argument(format!("{} holds no readable CA", self.data_dir.display()))
@@ -98,6 +118,11 @@ impl Installation {
             Some(etcd) if files::exists(&self.path(etcd.data))? => Some(Box::new(Peers::new(self, etcd)?)),
             Some(_) => None,
         })
+    }
+
+    /// Where the etcd of k0s, k3s or RKE2 keeps its `member`.
+    pub fn etcd_folder(&self) -> Option<PathBuf> {
+        Some(self.path(self.profile.layout.embedded_etcd.as_ref()?.data).parent()?.to_owned())
     }
 
     pub fn uses_sqlite(&self) -> bool {

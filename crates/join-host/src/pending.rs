@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use join_core::compact::Gather;
+use join_core::distro::{Family, Profile};
 use join_core::kubeadm::layout;
 use join_core::pending::{Pending, Work};
 use join_core::{Fault, Reason, Result};
@@ -12,12 +13,17 @@ use crate::{Deadline, files, poll};
 
 const LOCK: &str = "/run/kubejoin.lock";
 
-pub fn path(data_dir: &Path, work: Work) -> PathBuf {
-    data_dir.join(layout::PENDING).join(work.file_name())
+/// The folder that the marks are under. `k0s reset` deletes the data folder.
+pub fn root<'a>(profile: &Profile, data_dir: &'a Path) -> &'a Path {
+    if profile.family == Family::Kubeadm { data_dir } else { Path::new("/var/lib") }
 }
 
-pub fn read(data_dir: &Path) -> Result<Pending> {
-    let paths = files::list(&data_dir.join(layout::PENDING))?;
+pub fn path(root: &Path, work: Work) -> PathBuf {
+    root.join(layout::PENDING).join(work.file_name())
+}
+
+pub fn read(root: &Path) -> Result<Pending> {
+    let paths = files::list(&root.join(layout::PENDING))?;
     let known =
         paths.iter().filter_map(|path| Some((Work::from_file_name(path.file_name()?.to_str()?)?, path)));
     let read = |(work, path): (Work, &PathBuf)| {

@@ -80,6 +80,26 @@ pub fn database(path: &Path) -> Option<Database> {
     })
 }
 
+/// Copies a file to where it goes, in pieces.
+pub fn copy(from: &Path, to: &mut dyn Write) -> Result<()> {
+    File::open(from)
+        .and_then(|mut file| io::copy(&mut file, to))
+        .map(drop)
+        .map_err(|error| files::failed("copy", from, &error))
+}
+
+/// Makes a snapshot of the file of a member that is stopped.
+pub fn of_own_file(own: &Path, snapshot: &Path) -> Result<()> {
+    files::replace_with(snapshot, |file| {
+        let mut summing = Summing::new(file);
+        copy(own, &mut summing)?;
+        summing
+            .inner
+            .write_all(summing.context.finish().as_ref())
+            .map_err(|error| files::failed("write", snapshot, &error))
+    })
+}
+
 /// A snapshot ends in the SHA-256 of the rest.
 pub fn verify(path: &Path) -> Result<Database> {
     let unreadable = |error| files::failed("read", path, &error);

@@ -53,7 +53,7 @@ impl Survey<'_> {
             let budgets = scope.spawn(|| {
                 self.as_admin(own).filter(|_| self.is_thorough)?.list(BUDGETS_PATH, &[], Budget::of).ok()
             });
-            let record = scope.spawn(|| self.as_kubeadm_admin(own)?.get(record::PATH).ok()?);
+            let record = scope.spawn(|| self.as_admin(own)?.get(record::PATH).ok()?);
             let candidates = race::each(self.servers, |server| self.report(client, server));
             let (etcd, record, kube_proxy) =
                 (race::joined(etcd), race::joined(record), race::joined(kube_proxy));

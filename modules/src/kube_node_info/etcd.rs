@@ -1,12 +1,12 @@
 //! What a control plane can tell about etcd.
 
 use join_core::distro::Family;
-use join_core::etcd::{Database, Member};
+use join_core::etcd::{Database, Health, Member};
 use join_core::kubeadm::component::Manifest;
 use join_core::kubeadm::layout;
 use join_core::membership::{ControlPlaneInfo, EtcdLayout, HostEtcd};
 use join_core::selection::PATIENCE;
-use join_host::etcd::Etcd;
+use join_host::etcd::{Etcd, LocalEtcd};
 use join_host::{files, race, snapshot, static_pods};
 
 use super::Survey;
@@ -18,7 +18,8 @@ impl Survey<'_> {
         let members = match self.node.profile.family {
             Family::Kubeadm => Etcd::local(data_dir)
                 .and_then(|etcd| etcd.map(|etcd| self.examine(&etcd, &mut view)).transpose()),
-            _ => self.node.etcd().and_then(|etcd| etcd.map(|etcd| etcd.members(self.deadline)).transpose()),
+            _ => (self.node.etcd())
+                .and_then(|etcd| etcd.map(|etcd| self.examine_as_peer(&*etcd, &mut view)).transpose()),
         };
         let (layout, etcd_members, etcd_not_checked) = match members {
             Ok(None) if self.node.uses_sqlite() => {
@@ -55,14 +56,35 @@ impl Survey<'_> {
         Ok(members)
     }
 
+    /// What only clients may ask for is read from this member's file.
+    fn examine_as_peer(
+        &self,
+        etcd: &dyn LocalEtcd,
+        view: &mut ControlPlaneInfo,
+    ) -> join_core::Result<Vec<Member>> {
+        let members = etcd.members(self.deadline)?;
+        let file = snapshot::own_file(&self.node.etcd_folder().unwrap_or_default());
+        let own = members.iter().find(|member| etcd.is_own(member));
+        view.etcd_health = Some(Health {
+            member: own.map(|member| member.id.clone()).unwrap_or_default(),
+            alarms: snapshot::database(&file).unwrap_or_default().alarms,
+            size: file.metadata().map_or(0, |file| file.len()),
+            ..Health::by_peers(&members, self.node.service.etcd_quota())
+        });
+        Ok(members)
+    }
+
     pub(super) fn etcd_name(&self) -> Option<String> {
         let manifest = Manifest::parse(&self.etcd_manifest()?, static_pods::ETCD).ok()?;
         Some(manifest.flag("name")?.value.to_owned())
     }
 
     pub(super) fn etcd_database(&self, host_etcd: Option<HostEtcd>) -> Option<Database> {
-        host_etcd.filter(|kind| matches!(kind, HostEtcd::StaticPod | HostEtcd::Leftover))?;
-        snapshot::database(&snapshot::own_file(&snapshot::data_folder(&self.node.data_dir)))
+        let of_kubeadm = || {
+            let is_kubeadms = matches!(host_etcd?, HostEtcd::StaticPod | HostEtcd::Leftover);
+            is_kubeadms.then(|| snapshot::data_folder(&self.node.data_dir))
+        };
+        snapshot::database(&snapshot::own_file(&self.node.etcd_folder().or_else(of_kubeadm)?))
     }
 
     fn etcd_manifest(&self) -> Option<String> {

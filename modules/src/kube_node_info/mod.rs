@@ -6,7 +6,7 @@ use std::path::Path;
 use std::thread;
 
 use ansible_module::{Doc, Module, NoFragment, Task};
-use join_core::distro::{Distribution, Family, KUBEADM, Role};
+use join_core::distro::{Distribution, KUBEADM, Role};
 use join_core::endpoint::distinct;
 use join_core::health::{self, Check};
 use join_core::kubeadm::layout;
@@ -119,7 +119,7 @@ impl Module for KubeNodeInfo {
             kubelet_configured,
             wishes,
             clock: Some(system::now()),
-            pending: pending::read(&node.data_dir).unwrap_or_default(),
+            pending: pending::read(pending::root(node.profile, &node.data_dir)).unwrap_or_default(),
             ..info
         })
     }
@@ -183,8 +183,7 @@ impl Survey<'_> {
     }
 
     fn certificates(&self, files: &NodeFiles) -> Vec<Expiry> {
-        let is_kubeadm = self.node.profile.family == Family::Kubeadm;
-        let mut all = if is_kubeadm { certificates::of_kubeadm(&self.node.data_dir) } else { Vec::new() };
+        let mut all = certificates::of_node(self.node.profile.family, &self.node.data_dir);
         // A copy of admin.conf on a worker is the operator's own business.
         all.retain(|certificate| files.is_control_plane || certificate.is_ca());
         all.extend(files.kubelet.as_ref().and_then(certificates::of_kubelet));

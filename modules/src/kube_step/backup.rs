@@ -10,6 +10,7 @@ use join_core::kubeadm::inheritance::Inheritance;
 use join_core::kubeadm::layout;
 use join_core::kubeadm::shared_config::SharedConfig;
 use join_core::{Result, yaml};
+use join_host::api::Api;
 use join_host::archive::Writer;
 use join_host::etcd::Etcd;
 use join_host::{Deadline, files, kept, static_pods, system};
@@ -26,6 +27,11 @@ fn archive() -> PathBuf {
     Path::new(layout::STORE).join("backup.tar")
 }
 
+/// For what a distribution's own command writes.
+pub fn scratch() -> PathBuf {
+    Path::new(layout::STORE).join("backup")
+}
+
 pub fn create(run: &mut Run<'_>) -> anyhow::Result<()> {
     let (api, etcd) = (run.admin()?, Etcd::of_cluster(data_dir(None))?);
     let member = etcd.current_member(api.deadline)?;
@@ -37,14 +43,6 @@ pub fn create(run: &mut Run<'_>) -> anyhow::Result<()> {
         .unwrap_or_default()
         .to_owned();
     let cluster = yaml::parse(&document)?[0].take();
-    let header = Header {
-        format: backup::FORMAT,
-        created: system::timestamp()?,
-        kubernetes_version: api.get("/version")?.unwrap_or_default()["gitVersion"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned(),
-    };
     let manifests: Vec<_> =
         static_pods::ALL.iter().filter_map(|name| static_pods::source(data_dir(None), name).ok()?).collect();
     let api_server = files::read(&path(layout::API_SERVER_MANIFEST))?;
@@ -59,17 +57,31 @@ pub fn create(run: &mut Run<'_>) -> anyhow::Result<()> {
         &manifests,
         run.host.settings.kubeadm_patches_dir.as_deref(),
     );
+    offer(run, &api, &|writer| {
+        writer.add_text(backup::CLUSTER_CONFIGURATION, &document)?;
+        writer.add_text(backup::KUBELET_CONFIGURATION, &kubelet)?;
+        shared_files(&sources)?.iter().try_for_each(|file| writer.add_file(file, file))?;
+        writer.add_stream(backup::SNAPSHOT, |entry| {
+            etcd.snapshot(&member, entry, Deadline::after(SNAPSHOT_PATIENCE))
+        })
+    })
+}
+
+/// Writes the archive, in which `fill` puts what comes between the header and the checksums.
+pub fn offer(run: &mut Run<'_>, api: &Api, fill: &dyn Fn(&mut Writer) -> Result<()>) -> anyhow::Result<()> {
+    let version = api.get("/version")?.unwrap_or_default();
+    let header = Header {
+        format: backup::FORMAT,
+        created: system::timestamp()?,
+        kubernetes_version: version["gitVersion"].as_str().unwrap_or_default().to_owned(),
+        distribution: (!run.is_kubeadm()).then_some(run.cluster.distribution),
+    };
     let written =
         run.host.task.change(Diff::new("backups", "", &backup::file_name(&header.created)), || {
             files::create_private_folder(Path::new(layout::STORE))?;
             let mut writer = Writer::create(&archive())?;
             writer.add_text(backup::HEADER, &format!("{:#}\n", json!(header)))?;
-            writer.add_text(backup::CLUSTER_CONFIGURATION, &document)?;
-            writer.add_text(backup::KUBELET_CONFIGURATION, &kubelet)?;
-            shared_files(&sources)?.iter().try_for_each(|file| writer.add_file(file, file))?;
-            writer.add_stream(backup::SNAPSHOT, |entry| {
-                etcd.snapshot(&member, entry, Deadline::after(SNAPSHOT_PATIENCE))
-            })?;
+            fill(&mut writer)?;
             writer.finish()
         })?;
     match written {
@@ -97,5 +109,5 @@ fn shared_files(sources: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 pub fn discard() -> anyhow::Result<()> {
-    Ok(files::remove(&archive())?)
+    Ok([scratch(), archive()].iter().try_for_each(|path| files::remove(path))?)
 }

@@ -19,7 +19,7 @@ const STAGING: &str = "/var/cache/kubejoin-prepare";
 /// A host that has just booted is often updating itself.
 const LOCK_PATIENCE: Duration = Duration::from_secs(300);
 /// Passwords reach commands as their input, and so no command line.
-const WITH_ENVIRONMENT: [&str; 4] = ["sh", "-aec", ". /dev/stdin; exec \"$@\"", "sh"];
+pub const WITH_ENVIRONMENT: [&str; 4] = ["sh", "-aec", ". /dev/stdin; exec \"$@\"", "sh"];
 
 /// The options of `kube_host_plan` that come from variables.
 pub fn options(host: &Host<'_>) -> Value {
@@ -84,6 +84,11 @@ pub fn for_kubeadm(host: &mut Host<'_>, planned: Value) -> anyhow::Result<()> {
 
 /// Copies one program from the controller, unless the host has that very file.
 pub fn program(host: &mut Host<'_>, name: &str) -> anyhow::Result<()> {
+    let folder = host.settings.bin_dir.as_deref().unwrap_or(Path::new("/usr/local/bin")).to_owned();
+    program_into(host, name, &folder)
+}
+
+pub fn program_into(host: &mut Host<'_>, name: &str, folder: &Path) -> anyhow::Result<()> {
     let settings = &host.settings;
     if !settings.binaries_dir_files.iter().any(|file| file == name) {
         Err(Fault::new(Reason::MissingFile, format!("there is no {name} in kubejoin_binaries_dir"))
@@ -96,8 +101,7 @@ pub fn program(host: &mut Host<'_>, name: &str) -> anyhow::Result<()> {
         &settings.kubejoin_binary_checksums,
         &settings.binaries_dir_checksums,
     )?;
-    let dest =
-        settings.bin_dir.as_deref().unwrap_or(Path::new("/usr/local/bin")).join(name).display().to_string();
+    let dest = folder.join(name).display().to_string();
     if programs::run(&["sh", "-c", "test -x \"$0\" && sha256sum <\"$0\"", &dest])
         .is_ok_and(|line| line.starts_with(&checksum))
     {

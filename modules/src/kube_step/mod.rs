@@ -136,6 +136,7 @@ impl Module for KubeStep {
             secrets: planned(options.secrets, "secrets")?,
             uploads: options.uploads,
             output: Output::default(),
+            marks: data_dir(None),
             task,
         };
         let (outcome, unit) = if op == Op::Install {
@@ -149,6 +150,7 @@ impl Module for KubeStep {
                 inventory: options.inventory.into(),
                 addresses: options.host.into(),
             };
+            run.host.marks = pending::root(run.cluster.distribution.profile(), run.host.marks);
             run.node.kubernetes_version =
                 run.host.memory.kubernetes_version.clone().or(run.node.kubernetes_version);
             run.cluster.inheritance = run.host.memory.inheritance.clone().or(run.cluster.inheritance);
@@ -177,30 +179,27 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
         return Ok(());
     }
     let _turn = must_be_alone(op).then(|| pending::lock(run.wait_timeout().into())).transpose()?;
-    let is_kubeadm = run.is_kubeadm();
+    if !run.is_kubeadm()
+        && let Some(outcome) = embedded::carry_out(op, run)
+    {
+        return outcome;
+    }
     match op {
-        Op::Check if is_kubeadm => kubeadm::check(run),
-        Op::Check => embedded::check(run),
+        Op::Check => kubeadm::check(run),
         Op::CheckPorts { peer } => probe::ports(run, "control_plane", json!([peer])),
         Op::ProbeJoin => probe::join(run),
         Op::ProbeName => probe::name(run),
-        Op::Install | Op::Prepare if is_kubeadm => kubeadm::prepare(run),
-        Op::Install | Op::Prepare => embedded::prepare(run),
+        Op::Install | Op::Prepare => kubeadm::prepare(run),
         Op::RemoveMember { id, own } => cluster::remove_member(run, id, *own),
         Op::RecordEndpoint { mode } => cluster::record_endpoint(run, *mode),
         Op::Grant => cluster::grant(run),
-        Op::FindServer if is_kubeadm => kubeadm::find_server(run),
-        Op::FindServer => embedded::find_server(run),
-        Op::Reset { skips } if is_kubeadm => kubeadm::reset(run, skips),
-        Op::Reset { .. } => embedded::reset(run),
+        Op::FindServer => kubeadm::find_server(run),
+        Op::Reset { skips } => kubeadm::reset(run, skips),
         Op::AwaitName => cluster::await_name(run),
         Op::GuardEtcd => cluster::guard_etcd(run),
-        Op::Begin if is_kubeadm => kubeadm::begin(run),
-        Op::Begin => embedded::begin(run),
-        Op::Start if is_kubeadm => kubeadm::start(run),
-        Op::Start => embedded::start(run),
-        Op::AwaitControlPlane { successes } if is_kubeadm => kubeadm::await_control_plane(run, *successes),
-        Op::AwaitControlPlane { .. } => embedded::await_control_plane(run),
+        Op::Begin => kubeadm::begin(run),
+        Op::Start => kubeadm::start(run),
+        Op::AwaitControlPlane { successes } => kubeadm::await_control_plane(run, *successes),
         Op::AwaitEndpoint => kubeadm::await_endpoint(run),
         Op::SetUp => kubeadm::set_up(run),
         Op::Confirm => node::confirm(run),
@@ -242,6 +241,7 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
         Op::PrepareRestore { rebuilds, from_snapshot, highest } => {
             recover::prepare(run, *rebuilds, *from_snapshot, *highest)
         }
+        Op::CheckRestore { rebuilds } => embedded::check_restore(run, *rebuilds),
         Op::Stop => recover::stop(run),
         Op::Restore { snapshot, rebuilds, highest, is_anew } => {
             recover::restore(run, snapshot, *rebuilds, *highest, *is_anew)
@@ -266,7 +266,7 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
         Op::UpdateKubeProxy { server, batch_size } => {
             cluster::update_kube_proxy(run, server.as_ref(), *batch_size)
         }
-        Op::Mark { work } if pending::path(data_dir(None), *work).exists() => Ok(()),
+        Op::Mark { work } if pending::path(run.host.marks, *work).exists() => Ok(()),
         Op::Mark { work } => run.host.begin(*work, ""),
         Op::Unmark { work } => run.host.end(*work),
     }
@@ -277,6 +277,7 @@ fn must_be_alone(op: &Op) -> bool {
         op,
         Op::Start
             | Op::StopApiServer
+            | Op::Retire
             | Op::Wipe { .. }
             | Op::Renew { .. }
             | Op::RenewKubelet { .. }

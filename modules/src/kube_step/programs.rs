@@ -24,7 +24,7 @@ const PODS: &str = "/api/v1/namespaces/kube-system/pods";
 /// kubeadm upgrades an add-on only if the cluster has its ConfigMap.
 const ADD_ONS: [&str; 2] = ["coredns", "kube-proxy"];
 
-fn folder(version: &str) -> PathBuf {
+pub fn folder(version: &str) -> PathBuf {
     Path::new(layout::STORE).join("upgrade").join(version)
 }
 

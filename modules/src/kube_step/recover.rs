@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use join_core::distro::{KUBEADM, Profile};
 use join_core::drain::Pod;
 use join_core::etcd::Member;
 use join_core::kubeadm::backup::{self, invalid};
@@ -17,6 +18,7 @@ use join_host::etcd_data::{self, Restorer, Seat};
 use join_host::{archive, drain, files, kept, pending, programs, snapshot, static_pods, system};
 use serde_json::{Value, json};
 
+use super::embedded;
 use super::kubeadm::{self, INIT_CONFIG, path};
 use super::node::{self, RESTART_NOTICE};
 use super::remove::set_etcd_aside;
@@ -28,17 +30,17 @@ use crate::support::data_dir;
 const PEER_PORT: u16 = 2380;
 
 /// It holds the backup, keys and all, until the restore or a failure.
-fn workshop() -> PathBuf {
+pub fn workshop() -> PathBuf {
     Path::new(layout::STORE).join("restore")
 }
 
-fn unpacked(name: &str) -> PathBuf {
+pub fn unpacked(name: &str) -> PathBuf {
     workshop().join("unpacked").join(name)
 }
 
 /// A file of a control plane, as the backup has it.
-fn backed_up(name: &str) -> PathBuf {
-    unpacked(backup::FILES).join(path(name).strip_prefix("/").unwrap_or(Path::new(name)))
+pub fn backed_up(profile: &Profile, name: &str) -> PathBuf {
+    unpacked(backup::FILES).join(profile.data_dir.trim_start_matches('/')).join(name)
 }
 
 pub fn discard() -> Result<()> {
@@ -64,9 +66,13 @@ pub fn unpack(
     };
     files::remove(&upload)?;
     let data = snapshot::verify(&snapshot)?;
+    let profile = run.cluster.distribution.profile();
     let ca = match (&header, rebuilds) {
-        (Some(_), _) => files::parse(&backed_up(layout::CA_CERTIFICATE), CaBundle::from_pem)?,
-        (None, false) => files::parse(&path(layout::CA_CERTIFICATE), CaBundle::from_pem)?,
+        (Some(header), _) => {
+            header.expect_of(profile.distribution)?;
+            files::parse(&backed_up(profile, profile.layout.ca_certificates[0]), CaBundle::from_pem)?
+        }
+        (None, false) => run.installation()?.ca()?,
         (None, true) => Err(invalid("a plain snapshot holds no keys, and this host is blank")
             .with_hint("Give a file of backup.yml, or start from a control plane that has its files."))?,
     };
@@ -98,6 +104,10 @@ pub fn unpack(
         )))?;
     }
     match header {
+        Some(header) if !run.is_kubeadm() => {
+            run.host.memory.kubernetes_version = Some(header.kubernetes_version.parse::<Version>()?.number());
+            Ok(())
+        }
         Some(header) if rebuilds => adopt(run, &header.kubernetes_version),
         Some(header) => Ok(expect_same_release(header.kubernetes_version.parse()?)?),
         None => Ok(()),
@@ -124,7 +134,7 @@ fn adopt(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
         Err(Fault::new(Reason::ManagedElsewhere, "the backup is of a cluster with an external etcd")
             .with_hint("Restore its etcd.db with `etcdutl snapshot restore`, as docs/recovery.md shows."))?;
     }
-    if !backed_up(layout::CA_KEY).exists() {
+    if !backed_up(&KUBEADM, layout::CA_KEY).exists() {
         Err(invalid("the backup lacks the CA's key")
             .with_hint("Start from a control plane that has its certificates."))?;
     }
@@ -241,7 +251,7 @@ fn configure(run: &mut Run<'_>) -> anyhow::Result<(String, Seat)> {
 pub fn stop(run: &mut Run<'_>) -> anyhow::Result<()> {
     run.host.begin(Work::Stopped, "")?;
     Work::RECOVERY.into_iter().try_for_each(|work| run.host.end(work))?;
-    stop_all(run)
+    if run.is_kubeadm() { stop_all(run) } else { embedded::stop(run) }
 }
 
 fn stop_all(run: &mut Run<'_>) -> anyhow::Result<()> {
@@ -294,12 +304,16 @@ pub fn restore(
         renew::let_kubelet_start(run)?;
         node::restart(run)?;
     }
+    tell_restored(run, snapshot);
+    Ok(())
+}
+
+pub fn tell_restored(run: &mut Run<'_>, snapshot: &str) {
     run.host.did(if snapshot.is_empty() {
         "recovered from its own data"
     } else {
         "restored from the snapshot"
     });
-    Ok(())
 }
 
 /// A file that the host has already stays, but for the cluster's keys.
@@ -318,10 +332,8 @@ fn restore_files(run: &mut Run<'_>) -> anyhow::Result<()> {
 
 pub fn finish_rebuild(run: &mut Run<'_>, snapshot: &str) -> anyhow::Result<()> {
     // The cluster has its configuration, its tokens and its add-ons.
-    kubeadm::init_without(
-        run,
-        &["preflight", kubeadm::HOST_PHASES, "upload-config/kubeadm,bootstrap-token,addon"],
-    )?;
+    let skipped = ["preflight", kubeadm::HOST_PHASES, "upload-config/kubeadm,bootstrap-token,addon"];
+    if run.is_kubeadm() { kubeadm::init_without(run, &skipped) } else { embedded::free_own_name(run) }?;
     run.host.begin(Work::Recovered, snapshot)?;
     run.host.end(Work::Rebuilt)
 }
@@ -344,14 +356,18 @@ pub fn forget_control_planes(run: &mut Run<'_>, keeps: &[String]) -> anyhow::Res
                 .for_each(|ready| ready["status"] = "Unknown".into());
         })?;
     }
-    node::await_node(run, json!({"state": "registered"}))
+    if run.is_kubeadm() {
+        node::await_node(run, json!({"state": "registered"}))
+    } else {
+        embedded::await_own_node(run)
+    }
 }
 
 pub fn mark_restart(run: &mut Run<'_>) -> anyhow::Result<()> {
-    run.host.mark(&path(layout::RESTART_MARK), RESTART_NOTICE)
+    run.host.mark(&run.installation()?.path(layout::RESTART_MARK), RESTART_NOTICE)
 }
 
 pub fn restart_kubelet(run: &mut Run<'_>) -> anyhow::Result<()> {
     node::restart(run)?;
-    run.host.remove([path(layout::RESTART_MARK)])
+    run.host.remove([run.installation()?.path(layout::RESTART_MARK)])
 }

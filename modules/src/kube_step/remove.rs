@@ -19,12 +19,13 @@ use join_host::{
 };
 use serde_json::{Value, json};
 
+use super::embedded;
 use super::kubeadm::{self, path};
 use super::run::{Run, merged};
 use crate::kube_drain::KubeDrain;
 use crate::support::data_dir;
 
-const ELECTION_TIME: Duration = Duration::from_secs(15);
+pub const ELECTION_TIME: Duration = Duration::from_secs(15);
 /// An API server's entry there outlives it by 15 seconds.
 const ENDPOINTS_PATIENCE: Duration = Duration::from_secs(30);
 const API_ENDPOINTS: &str = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes";
@@ -195,6 +196,7 @@ pub fn delete_node(
         });
         // A name that is too long for a label is in none.
         let mut doomed = leases.unwrap_or_default();
+        doomed.extend(embedded::records_of(run, &api, node, known_as));
         doomed.extend([
             NodeStatus::path(node),
             format!("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{node}"),
@@ -210,7 +212,9 @@ pub fn delete_node(
         run.host.task.warn(fault.note.to_string());
     }
     let name = node.or(known_as.first().map(String::as_str)).unwrap_or_default();
-    match (found.is_some(), run.node.action == Action::Remove) {
+    // A k0s controller may have no Node, and that of a k3s server goes with its member.
+    let was_there = found.is_some() || (!run.is_kubeadm() && run.host.memory.mended);
+    match (was_there, run.node.action == Action::Remove) {
         (true, true) => run.host.did("removed from the cluster"),
         (true, false) => run.host.tell(&format!("the Node {name}"), "removed"),
         (false, true) => run.host.output.done = Some("not in the cluster".to_owned()),

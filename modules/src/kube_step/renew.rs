@@ -1,8 +1,8 @@
 //! The steps that renew certificates. Each key is made on the host that uses it.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
+use join_core::distro::Family;
 use join_core::endpoint::distinct;
 use join_core::health::Check;
 use join_core::kubeadm::bootstrap_token::BootstrapToken;
@@ -10,9 +10,9 @@ use join_core::kubeadm::layout;
 use join_core::kubeconfig::Kubeconfig;
 use join_core::membership::{ListedNode, NodeStatus};
 use join_core::pending::Work;
-use join_core::pki::CaBundle;
 use join_core::pki::expiry::KNOWN;
-use join_core::{Endpoint, Fault, Reason, Result};
+use join_core::{Endpoint, Fault, Reason, Result, Secret, token};
+use join_host::installation::Installation;
 use join_host::kubeconfig::KubeconfigFile;
 use join_host::{Client, Deadline, certificates, files, pending, poll, programs, race, static_pods, system};
 use serde_json::json;
@@ -26,7 +26,6 @@ use crate::support::data_dir;
 /// The controller manager may first have to win its election.
 const SIGNING_PATIENCE: Duration = Duration::from_secs(120);
 const OLD_KUBECONFIG: &str = "kubejoin/old-kubelet.conf";
-const OLD_CERTIFICATE: &str = "/var/lib/kubelet/pki/kubelet-client-previous.pem";
 
 pub fn control_plane(run: &mut Run<'_>, names: &[String]) -> anyhow::Result<()> {
     let begun = pending::read(data_dir(None))?.remove(&Work::Renew).unwrap_or_default();
@@ -37,8 +36,9 @@ pub fn control_plane(run: &mut Run<'_>, names: &[String]) -> anyhow::Result<()> 
         run.host.command(&["kubeadm", "certs", "renew", known.name])?;
     }
     // kubeadm also exits 0 for what it has passed over.
-    let stuck =
-        certificates::of_kubeadm(data_dir(None)).into_iter().find(|it| it.has_expired() && is_due(&it.name));
+    let stuck = certificates::of_node(Family::Kubeadm, data_dir(None))
+        .into_iter()
+        .find(|it| it.has_expired() && is_due(&it.name));
     if let Some(stuck) = stuck {
         Err(Fault::new(Reason::CertExpired, format!("kubeadm has not renewed {}", stuck.name))
             .with_hint("Run `kubeadm certs check-expiration` on this host."))?;
@@ -69,22 +69,25 @@ pub fn let_kubelet_start(run: &mut Run<'_>) -> anyhow::Result<bool> {
         return Ok(false);
     };
     run.host.begin(Work::RenewKubelet, &node)?;
-    write_bootstrap(run, &server, &BootstrapToken::from_random(&system::random()?).expose())?;
+    let worthless = BootstrapToken::from_random(&system::random()?).expose();
+    write_bootstrap(run, &run.installation()?, &server, &worthless.into())?;
     Ok(true)
 }
 
 pub fn grant(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
     let Some(found) = run.admin()?.get(&NodeStatus::path(node))? else { return Ok(()) };
     run.host.memory.node_addresses = ListedNode::of(&found).addresses;
-    run.host.output.secrets =
-        Some(json!(run.call::<JoinCredentials>(json!({"role": "worker", "ttl": "10m", "for_node": node}))?));
+    let options =
+        json!({"distribution": run.cluster.distribution, "role": "worker", "ttl": "10m", "for_node": node});
+    run.host.output.secrets = Some(json!(run.call::<JoinCredentials>(options)?));
     Ok(())
 }
 
 pub fn kubelet(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
+    let own = run.installation()?;
     // The next survey finds that its Node is gone, and says so.
     let Some(token) = run.host.secrets.token.clone() else {
-        return run.host.remove([path(layout::BOOTSTRAP_KUBECONFIG)]);
+        return run.host.remove([own.bootstrap_kubeconfig()]);
     };
     let addresses = &run.host.memory.node_addresses;
     if !addresses.is_empty() && !addresses.iter().any(|ip| system::is_local(*ip)) {
@@ -96,12 +99,13 @@ pub fn kubelet(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
             "If this host's address has changed, take it out with remove.yml and join it with scale.yml.",
         ))?;
     }
-    let server = find_server(run)?;
-    let (kubeconfig, certificate) =
-        (path(layout::KUBELET_KUBECONFIG), PathBuf::from(layout::KUBELET_CERTIFICATE));
-    let pairs = [(kubeconfig.clone(), path(OLD_KUBECONFIG)), (certificate, OLD_CERTIFICATE.into())];
+    let token = if run.is_kubeadm() { token.into() } else { token::bearer_of_k0s(&token)? };
+    let server = find_server(run, &own)?;
+    let (kubeconfig, certificate) = (own.path(layout::KUBELET_KUBECONFIG), own.kubelet_certificate());
+    let previous = certificate.with_file_name("kubelet-client-previous.pem");
+    let pairs = [(kubeconfig.clone(), own.path(OLD_KUBECONFIG)), (certificate, previous)];
     run.host.begin(Work::RenewKubelet, node)?;
-    write_bootstrap(run, &server, &token)?;
+    write_bootstrap(run, &own, &server, &token)?;
     // A kubelet keeps a certificate that is still valid. An interrupted run has set the first ones aside already.
     run.host.act("set the kubelet's certificate aside", || {
         pairs.iter().try_for_each(|(own, old)| {
@@ -128,7 +132,7 @@ pub fn kubelet(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
         })?;
         node::restart(run)?;
     }
-    run.host.remove([path(layout::BOOTSTRAP_KUBECONFIG)])?;
+    run.host.remove([own.bootstrap_kubeconfig()])?;
     pairs.iter().try_for_each(|(_, old)| files::remove(old))?;
     run.host.end(Work::RenewKubelet)?;
     issued?;
@@ -139,10 +143,10 @@ pub fn kubelet(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
 }
 
 /// The new kubelet.conf takes the server of the bootstrap file, so the old one comes first.
-fn find_server(run: &Run<'_>) -> Result<Endpoint> {
+fn find_server(run: &Run<'_>, own: &Installation) -> Result<Endpoint> {
     let named = [OLD_KUBECONFIG, layout::KUBELET_KUBECONFIG]
         .into_iter()
-        .find_map(|name| KubeconfigFile::read(&path(name)).ok());
+        .find_map(|name| KubeconfigFile::read(&own.path(name)).ok());
     let servers = distinct(
         named
             .map(|file| file.config.server)
@@ -150,7 +154,7 @@ fn find_server(run: &Run<'_>) -> Result<Endpoint> {
             .chain(run.cluster.endpoint.clone())
             .chain(run.cluster.servers.clone()),
     );
-    let client = Client::anonymous(Some(&ca()?))?;
+    let client = Client::anonymous(Some(&own.ca()?))?;
     let deadline = Deadline::from(run.wait_timeout());
     let trials = race::first_usable(servers, deadline, move |server, deadline| {
         client.probe(server, Check::READY_OR_GUARDED, deadline)
@@ -158,15 +162,13 @@ fn find_server(run: &Run<'_>) -> Result<Endpoint> {
     Ok(trials.winner()?.0.clone())
 }
 
-fn ca() -> Result<CaBundle> {
-    files::parse(&path(layout::CA_CERTIFICATE), CaBundle::from_pem)
-}
-
-fn write_bootstrap(run: &mut Run<'_>, server: &Endpoint, token: &str) -> anyhow::Result<()> {
-    let (file, content) = (
-        path(layout::BOOTSTRAP_KUBECONFIG),
-        Kubeconfig::for_bootstrap(server, &ca()?, &token.to_owned().into()),
-    );
+fn write_bootstrap(
+    run: &mut Run<'_>,
+    own: &Installation,
+    server: &Endpoint,
+    token: &Secret,
+) -> anyhow::Result<()> {
+    let (file, content) = (own.bootstrap_kubeconfig(), Kubeconfig::for_bootstrap(server, &own.ca()?, token));
     run.host.remove([file.clone()])?;
     run.host.mark(&file, &format!("{content:#}\n"))
 }

@@ -20,7 +20,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Output;
-use crate::support::data_dir;
 
 /// The variables that steps read themselves. The others are handed to modules as they are.
 #[derive(Deserialize, JsonSchema)]
@@ -108,6 +107,8 @@ pub struct Host<'a> {
     pub secrets: Secrets,
     pub uploads: Option<FilePath>,
     pub output: Output,
+    /// The folder that its marks are under.
+    pub marks: &'static Path,
     pub task: &'a mut Task,
 }
 
@@ -158,11 +159,11 @@ impl Host<'_> {
     }
 
     pub fn begin(&mut self, work: Work, text: &str) -> anyhow::Result<()> {
-        self.mark(&pending::path(data_dir(None), work), &format!("{text}\n"))
+        self.mark(&pending::path(self.marks, work), &format!("{text}\n"))
     }
 
     pub fn end(&mut self, work: Work) -> anyhow::Result<()> {
-        self.remove([pending::path(data_dir(None), work)])
+        self.remove([pending::path(self.marks, work)])
     }
 
     /// A participle as the summary says it: `joined`, or in check mode `would be joined`.

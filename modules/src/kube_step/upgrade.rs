@@ -35,9 +35,9 @@ const COREDNS: &str = "/api/v1/namespaces/kube-system/configmaps/coredns";
 const FIRST_SYNC: Duration = Duration::from_secs(10);
 
 /// Through any control plane, since this one's may be down.
-pub fn connect(run: &Run<'_>, kubeconfig: &str) -> Result<Api> {
+pub fn connect(run: &Run<'_>, kubeconfig: impl AsRef<Path>) -> Result<Api> {
     let deadline = run.wait_timeout().into();
-    poll::until(deadline, || Api::connect(&path(kubeconfig), &run.cluster.servers, deadline))
+    poll::until(deadline, || Api::connect(&data_dir(None).join(&kubeconfig), &run.cluster.servers, deadline))
 }
 
 pub fn cluster_configuration(run: &Run<'_>) -> Result<Value> {
@@ -229,12 +229,13 @@ pub fn kubelet(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
     node::restart(run)
 }
 
-pub fn await_upgraded(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
+pub fn await_release(run: &Run<'_>, version: &str) -> anyhow::Result<()> {
     let (name, wished) = (run.node.member_name.clone().unwrap_or_default(), version.parse::<Version>()?);
-    poll::until(run.wait_timeout().into(), || {
-        let node = NodeStatus::of(
-            &connect(run, layout::KUBELET_KUBECONFIG)?.get(&NodeStatus::path(&name))?.unwrap_or_default(),
-        );
+    let own = run.installation()?;
+    let kubeconfig = own.path(own.profile.layout.kubelet_kubeconfig);
+    Ok(poll::until(run.wait_timeout().into(), || {
+        let node =
+            NodeStatus::of(&connect(run, &kubeconfig)?.get(&NodeStatus::path(&name))?.unwrap_or_default());
         let runs = node.kubelet_version.unwrap_or_default();
         match (runs.parse().ok() == Some(wished), node.ready) {
             (true, true) => Ok(()),
@@ -247,7 +248,11 @@ pub fn await_upgraded(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
                 format!("the Node {name} still reports the kubelet {runs}"),
             )),
         }
-    })?;
+    })?)
+}
+
+pub fn await_upgraded(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
+    await_release(run, version)?;
     if run.is_control_plane() {
         thread::sleep(FIRST_SYNC);
     }

@@ -45,6 +45,25 @@ pub const K0S: Profile = Profile {
 /// Where k0sctl keeps it too.
 pub const TOKEN_FILE: &str = "/etc/k0s/k0stoken";
 
+/// What `k0s backup` calls etcd's snapshot.
+pub const SNAPSHOT: &str = "etcd-snapshot.db";
+/// What that archive holds, and a controller does not make for itself.
+pub const SHARED_FILES: [&str; 13] = [
+    "pki/ca.crt",
+    "pki/ca.key",
+    "pki/sa.key",
+    "pki/sa.pub",
+    "pki/front-proxy-ca.crt",
+    "pki/front-proxy-ca.key",
+    "pki/etcd/ca.crt",
+    "pki/etcd/ca.key",
+    "pki/etcd/jwt.key",
+    "pki/etcd/jwt.pub",
+    "manifests",
+    "images",
+    "helmhome",
+];
+
 /// The shared endpoint that tokens name, if the configuration has one.
 pub fn external_endpoint(config: &Value) -> Option<Endpoint> {
     let api = &config["spec"]["api"];

@@ -10,7 +10,7 @@ use crate::endpoint::distinct;
 use crate::{Endpoint, Fault, Host, Result, Secret, token, yaml};
 
 /// It outranks config.yaml and the drop-ins that sort before it, and replaces none of them.
-const DROP_IN: &str = "90-kubejoin.yaml";
+pub const DROP_IN: &str = "90-kubejoin.yaml";
 const LISTS: [&str; 3] = ["disable", "node-taint", "tls-san"];
 const CONTROL_PLANE_TAINT: &str = "CriticalAddonsOnly=true:NoExecute";
 

@@ -109,6 +109,14 @@ impl Service {
         names.iter().copied().flat_map(of).collect()
     }
 
+    /// Whether a control plane has a Node.
+    pub fn runs_kubelet(&self) -> bool {
+        match self.profile.family {
+            Family::K0s => self.unit.flag(&["enable-worker", "single"]).iter().any(|it| it.text != "false"),
+            _ => self.values("disable-agent").last().is_none_or(|it| *it == false || *it == "false"),
+        }
+    }
+
     /// The bytes that its etcd may hold, if they are set.
     pub fn etcd_quota(&self) -> Option<u64> {
         const NAME: &str = "quota-backend-bytes";

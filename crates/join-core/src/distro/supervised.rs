@@ -10,6 +10,8 @@ use crate::{Endpoint, yaml};
 pub const SERVER_TOKEN: &str = "server/token";
 /// A link to the server token, unless agents have one of their own.
 pub const AGENT_TOKEN: &str = "server/agent-token";
+/// What a backup holds beside the snapshot. The CA shows which cluster it is of.
+pub const SHARED_FILES: [&str; 3] = [SERVER_TOKEN, AGENT_TOKEN, "server/tls/server-ca.crt"];
 const RKE2_SUPERVISOR_PORT: u16 = 9345;
 
 const LAYOUT: Layout = Layout {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Member;
+use crate::endpoint::distinct;
 
 const MAGIC: u64 = 0xED0C_DAED;
 const HEADER: u64 = 16;
@@ -30,6 +31,9 @@ pub struct Database {
     /// The members that it knows, as in `etcd_members`, but none counts as healthy.
     #[schemars(with = "Vec<serde_json::Map<String, Value>>")]
     pub members: Vec<Member>,
+    /// The alarms that are raised.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alarms: Vec<String>,
 }
 
 impl Database {
@@ -116,7 +120,16 @@ impl File<'_> {
             serde_json::from_slice::<Value>(&self.bytes(entry.offset + entry.key, entry.value)?).ok()
         };
         let members: Value = self.entries(bucket("members")?, false)?.iter().filter_map(member).collect();
-        Some(Database { revision, members: Member::list_for_peers(&members).unwrap_or_default() })
+        // Each key is a protobuf message that ends in the alarm's kind.
+        let alarm = |entry: &Entry| match self.bytes(entry.offset, entry.key)?.last()? {
+            1 => Some("NOSPACE".to_owned()),
+            2 => Some("CORRUPT".to_owned()),
+            _ => None,
+        };
+        let raised = bucket("alarm").and_then(|page| self.entries(page, false)).unwrap_or_default();
+        let (members, alarms) =
+            (Member::list_for_peers(&members).unwrap_or_default(), distinct(raised.iter().filter_map(alarm)));
+        Some(Database { revision, members, alarms })
     }
 
     fn entries(&self, root: u64, only_last: bool) -> Option<Vec<Entry>> {

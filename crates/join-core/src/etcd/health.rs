@@ -51,6 +51,13 @@ impl Health {
         }
     }
 
+    /// Of an etcd that is asked as its peer, where a member answers with a leader or without.
+    pub fn by_peers(members: &[Member], quota: Option<u64>) -> Self {
+        let health = Self::of(members, &Value::Null, &[], quota);
+        let voters = members.iter().filter(|member| !member.learner).map(|member| member.label().to_owned());
+        if health.spare_votes().is_some() { health } else { Self { unhealthy: voters.collect(), ..health } }
+    }
+
     /// How many more members may fail. `None` with no quorum.
     pub fn spare_votes(&self) -> Option<usize> {
         self.voters.saturating_sub(self.unhealthy.len()).checked_sub(self.voters / 2 + 1)

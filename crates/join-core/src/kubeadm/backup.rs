@@ -9,7 +9,7 @@ use super::component::{Component, Manifest, extra_argument};
 use super::inheritance::{ENCRYPTION_FLAG, Inheritance};
 use super::local_proxy::Kind;
 use super::{layout, names};
-use crate::distro::KUBEADM;
+use crate::distro::{Distribution, KUBEADM};
 use crate::endpoint::distinct;
 use crate::pki::expiry::KNOWN;
 use crate::{Endpoint, Fault, Reason, Result, yaml};
@@ -19,6 +19,8 @@ pub const FORMAT: u32 = 1;
 pub const HEADER: &str = "kubejoin-backup.json";
 pub const CLUSTER_CONFIGURATION: &str = "ClusterConfiguration.yaml";
 pub const KUBELET_CONFIGURATION: &str = "KubeletConfiguration.yaml";
+/// For k0s, k3s and RKE2, what all control planes agree on, in place of those two.
+pub const SETTINGS: &str = "settings.json";
 pub const FILES: &str = "files";
 pub const SNAPSHOT: &str = "etcd.db";
 pub const CHECKSUMS: &str = "SHA256SUMS";
@@ -31,6 +33,9 @@ pub struct Header {
     pub format: u32,
     pub created: String,
     pub kubernetes_version: String,
+    /// `None` is kubeadm.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub distribution: Option<Distribution>,
 }
 
 impl Header {
@@ -41,6 +46,17 @@ impl Header {
                 .with_hint("Restore it with the release of kubejoin that made it, or a later one."));
         }
         Self::deserialize(&header).map_err(|_| invalid(format!("the backup's {HEADER} is damaged")))
+    }
+
+    pub fn expect_of(&self, wanted: Distribution) -> Result<()> {
+        match self.distribution.unwrap_or(Distribution::Kubeadm) {
+            found if found == wanted => Ok(()),
+            found => Err(invalid(format!(
+                "the backup is of {}, not of {}",
+                found.profile().name,
+                wanted.profile().name
+            ))),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use time::OffsetDateTime;
 
 use super::{certificates, parse};
 use crate::Result;
+use crate::distro::Family;
 
 pub const DAY: i64 = 24 * 3600;
 /// With fewer days left, a certificate counts as expiring.
@@ -13,11 +14,11 @@ pub const WARNING_DAYS: i64 = 30;
 pub const KUBELET: &str = "kubelet";
 pub const ADMIN: &str = "admin.conf";
 
-/// A certificate of kubeadm's.
+/// A certificate of a control plane.
 pub struct Known {
     /// As `kubeadm certs` calls it.
     pub name: &'static str,
-    /// In kubeadm's folder.
+    /// In the data folder.
     pub file: &'static str,
     /// The key of the CA that signs it. `None` for a CA.
     pub signer: Option<&'static str>,
@@ -45,6 +46,55 @@ pub const KNOWN: [Known; 14] = [
     known("controller-manager.conf", "controller-manager.conf", CA, Some("kube-controller-manager")),
     known("scheduler.conf", "scheduler.conf", CA, Some("kube-scheduler")),
 ];
+
+const OF_K0S: [Known; 13] = [
+    known("ca", "pki/ca.crt", None, None),
+    known("etcd-ca", "pki/etcd/ca.crt", None, None),
+    known("front-proxy-ca", "pki/front-proxy-ca.crt", None, None),
+    known("apiserver", "pki/server.crt", CA, None),
+    known("apiserver-kubelet-client", "pki/apiserver-kubelet-client.crt", CA, None),
+    known("apiserver-etcd-client", "pki/apiserver-etcd-client.crt", ETCD_CA, None),
+    known("front-proxy-client", "pki/front-proxy-client.crt", Some("pki/front-proxy-ca.key"), None),
+    known("etcd-server", "pki/etcd/server.crt", ETCD_CA, None),
+    known("etcd-peer", "pki/etcd/peer.crt", ETCD_CA, None),
+    known(ADMIN, "pki/admin.conf", CA, None),
+    known("controller-manager", "pki/ccm.crt", CA, None),
+    known("scheduler", "pki/scheduler.crt", CA, None),
+    known("k0s-api", "pki/k0s-api.crt", CA, None),
+];
+
+const CLIENT_CA: Option<&str> = Some("server/tls/client-ca.key");
+const ETCD_SERVER_CA: Option<&str> = Some("server/tls/etcd/server-ca.key");
+
+const OF_SUPERVISED: [Known; 14] = [
+    known("ca", "server/tls/server-ca.crt", None, None),
+    known("client-ca", "server/tls/client-ca.crt", None, None),
+    known("etcd-ca", "server/tls/etcd/server-ca.crt", None, None),
+    known("etcd-peer-ca", "server/tls/etcd/peer-ca.crt", None, None),
+    known("front-proxy-ca", "server/tls/request-header-ca.crt", None, None),
+    known("apiserver", "server/tls/serving-kube-apiserver.crt", Some("server/tls/server-ca.key"), None),
+    known("apiserver-kubelet-client", "server/tls/client-kube-apiserver.crt", CLIENT_CA, None),
+    known("apiserver-etcd-client", "server/tls/etcd/client.crt", ETCD_SERVER_CA, None),
+    known(
+        "front-proxy-client",
+        "server/tls/client-auth-proxy.crt",
+        Some("server/tls/request-header-ca.key"),
+        None,
+    ),
+    known("etcd-server", "server/tls/etcd/server-client.crt", ETCD_SERVER_CA, None),
+    known("etcd-peer", "server/tls/etcd/peer-server-client.crt", Some("server/tls/etcd/peer-ca.key"), None),
+    known(ADMIN, "server/tls/client-admin.crt", CLIENT_CA, None),
+    known("controller-manager", "server/tls/client-controller.crt", CLIENT_CA, None),
+    known("scheduler", "server/tls/client-scheduler.crt", CLIENT_CA, None),
+];
+
+pub fn known_to(family: Family) -> &'static [Known] {
+    match family {
+        Family::Kubeadm => &KNOWN,
+        Family::K0s => &OF_K0S,
+        Family::Supervised => &OF_SUPERVISED,
+    }
+}
 
 const fn known(
     name: &'static str,
@@ -85,7 +135,7 @@ impl Expiry {
     }
 
     pub fn is_ca(&self) -> bool {
-        KNOWN.iter().any(|known| known.name == self.name && known.signer.is_none())
+        self.name == "ca" || self.name.ends_with("-ca")
     }
 
     pub fn is_kubelets(&self) -> bool {

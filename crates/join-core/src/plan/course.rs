@@ -8,7 +8,7 @@ use super::upgrade::{self, Upgrade};
 use super::verdict::Action;
 use super::{Request, Surveyed, diagnosis, leaving};
 use crate::distro::Family;
-use crate::membership::State;
+use crate::membership::{ControlPlaneInfo, EtcdLayout, State};
 use crate::pending::Work;
 use crate::{Note, Reason};
 
@@ -50,12 +50,6 @@ impl<'a> Course<'a> {
                 Ok(if due.is_empty() || !can_serve { Self::Usual } else { Self::Renew(due) })
             }
             RunMode::Cluster | RunMode::Repair | RunMode::Scale => Ok(Self::Usual),
-            _ if request.profile.family != Family::Kubeadm => Err(Reason::ManagedElsewhere
-                .because(format!(
-                    "this playbook is for kubeadm, and the cluster runs {}",
-                    request.profile.name
-                ))
-                .with_hint(format!("Use {}'s own commands.", request.profile.name))),
             RunMode::Recover if intent.is_second => cluster.expect_leader().map(|_| Self::Usual),
             RunMode::Recover => Recovery::assess(request, cluster).map(Self::Recover),
             RunMode::Upgrade => match upgrade::to_revive(request) {
@@ -69,7 +63,9 @@ impl<'a> Course<'a> {
                 }
                 _ => Upgrade::assess(request, cluster).map(Self::Upgrade),
             },
-            RunMode::Backup => cluster.expect_leader().map(|_| Self::Backup),
+            RunMode::Backup => {
+                cluster.expect_leader().and_then(|view| request.expect_snapshots(view)).map(|()| Self::Backup)
+            }
             RunMode::Remove => {
                 conflict.cloned().map_or_else(|| leaving::check(request, cluster), Err)?;
                 Ok(if leaving::takes_the_last(request, cluster) { Self::Destroy } else { Self::Remove })
@@ -143,6 +139,25 @@ impl<'a> Course<'a> {
             }
             _ => bystander(host),
         })
+    }
+}
+
+impl Request<'_> {
+    /// k0s, k3s and RKE2 take snapshots only of the etcd that they run.
+    pub(super) fn expect_snapshots(&self, view: &ControlPlaneInfo) -> Result<(), Note> {
+        let (store, hint) = match view.etcd {
+            _ if self.profile.family == Family::Kubeadm => return Ok(()),
+            Some(EtcdLayout::Sqlite) => {
+                ("SQLite", "Stop the service and copy its data folder, or move the cluster to etcd.")
+            }
+            Some(EtcdLayout::External) => {
+                ("an external database", "Use that database's own tools, and keep the cluster's keys too.")
+            }
+            _ => return Ok(()),
+        };
+        let msg =
+            format!("the cluster keeps its data in {store}, which kubejoin neither backs up nor restores");
+        Err(Reason::ManagedElsewhere.because(msg).with_hint(hint))
     }
 }
 

@@ -74,9 +74,6 @@ pub(super) fn has_lost_majority(request: &Request<'_>) -> bool {
 
 /// `None` if the hosts show no more than that no control plane is live.
 pub(super) fn leaderless(request: &Request<'_>) -> Option<Note> {
-    if request.profile.family != Family::Kubeadm {
-        return None;
-    }
     let mut control_planes = answered(request.control_planes());
     (control_planes.find_map(|(host, info)| {
         interrupted(host, info, request).filter(|_| !info.pending.contains_key(&Work::Remove))
@@ -150,31 +147,40 @@ pub(super) struct Split<'a> {
 }
 
 pub(super) fn split<'a>(request: &'a Request<'a>) -> Option<Split<'a>> {
+    let is_kubeadm = request.profile.family == Family::Kubeadm;
     let runs_etcd = |info: &NodeInfo| {
-        info.host_etcd == Some(HostEtcd::StaticPod)
+        (info.host_etcd == Some(HostEtcd::StaticPod) || !is_kubeadm)
             && info.unfinished.is_none()
             && !info.pending.contains_key(&Work::Stopped)
     };
     let mut running = survivors(request);
     running.retain(|(host, data)| !data.members.is_empty() && host.info.as_ref().is_some_and(runs_etcd));
+    let has_leader = |host: &Surveyed| host.info.as_ref().is_some_and(NodeInfo::has_etcd_leader);
+    // The restores of the others do not raise the revision, so the old data may have the higher one.
+    sort_by_rank(&mut running, |(host, _)| !is_kubeadm && !has_leader(host));
     let ((newest, data), others) = running.split_first()?;
     let ca = |host: &'a Surveyed| host.info.as_ref().map(|info| &info.ca_cert_hash);
-    let has_leader = |host: &Surveyed| host.info.as_ref().is_some_and(NodeInfo::has_etcd_leader);
     // `--force-new-cluster` keeps a member's ID, and drops the others from its list.
-    let is_dropped = |host: &Surveyed| {
+    let is_dropped = |host: &Surveyed, from: &Database| {
         let health = host.info.as_ref().and_then(|info| info.control_plane.etcd_health.as_ref());
-        health.is_some_and(|health| health.has_leader() && !data.has_member(&health.member))
+        health.is_some_and(|health| health.has_leader() && !from.has_member(&health.member))
+    };
+    let is_apart = |host: &Surveyed, own: &Database| {
+        !own.shares_a_member_with(data)
+            || is_dropped(host, data)
+            || (!is_kubeadm && has_leader(host) && is_dropped(newest, own))
     };
     let old: Vec<_> = (others.iter())
-        .filter(|(host, own)| ca(host) == ca(newest) && (!own.shares_a_member_with(data) || is_dropped(host)))
+        .filter(|(host, own)| ca(host) == ca(newest) && is_apart(host, own))
         .map(|(host, _)| *host)
         .collect();
     let names: Vec<_> = old.iter().map(|host| host.name.as_str()).collect();
     let note = Reason::SplitCluster
         .because(format!(
-            "the etcd on {} is another cluster than that on {}, which has the higher revision",
+            "the etcd on {} is another cluster than that on {}{}",
             listed(&names),
-            newest.name
+            newest.name,
+            if is_kubeadm { ", which has the higher revision" } else { "" }
         ))
         .with_hint(format!(
             "If the data on {} is the one to keep, run {}",

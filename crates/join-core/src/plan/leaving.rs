@@ -8,7 +8,7 @@ use super::schedule::RunMode;
 use super::{Request, Surveyed, ownership};
 use crate::Host;
 use crate::compact::sort_by_rank;
-use crate::distro::Role;
+use crate::distro::{Family, Role};
 use crate::endpoint::distinct;
 use crate::etcd::{Member, check_removal};
 use crate::kubeadm::record;
@@ -301,6 +301,14 @@ fn check_endpoint(request: &Request<'_>, cluster: &Cluster<'_>) -> Result<(), No
             .with_hint("Point that name at a control plane that stays. Or change the endpoint, and run cluster.yml first."));
     }
     let recorded = cluster.leaders_view().and_then(|view| view.control_plane_endpoint.as_ref());
+    if let Some(recorded) = recorded.filter(|it| goes(&it.url) && request.profile.family != Family::Kubeadm) {
+        return Err(Reason::InvalidArgument
+            .because(format!(
+                "the cluster's externalAddress {} is a control plane that is to be removed",
+                recorded.url
+            ))
+            .with_hint("Change it in k0s.yaml on every controller, and restart them one at a time."));
+    }
     let left_out = request.names(|host| host.role == Role::Worker && !request.includes(host));
     if recorded.is_some_and(|recorded| goes(&recorded.url)) && !request.covers_all() {
         let others = if left_out.is_empty() { "some hosts".to_owned() } else { first_few(&left_out) };

@@ -2,6 +2,7 @@
 
 use super::cluster::{Cluster, Status, answered};
 use super::{Request, Surveyed, diagnosis, leaving, renewal};
+use crate::distro::Family;
 use crate::membership::{EtcdLayout, HostEtcd, NodeInfo, State};
 use crate::pending::{self, Work};
 use crate::values::listed;
@@ -113,7 +114,10 @@ fn expect_one_stacked_cluster(request: &Request<'_>, cluster: &Cluster<'_>) -> R
                 && info.pending.is_empty()
                 && info.unfinished.is_none())
     };
-    if let Some((host, _)) = answered(request.control_planes()).find(|(_, info)| is_external(info)) {
+    let is_elsewhere =
+        |info: &NodeInfo| is_external(info) || info.control_plane.etcd == Some(EtcdLayout::Sqlite);
+    if let Some((host, info)) = answered(request.control_planes()).find(|(_, info)| is_elsewhere(info)) {
+        request.expect_snapshots(&info.control_plane)?;
         return Err(Reason::ManagedElsewhere
             .because(format!("the etcd of {} is no static pod of kubeadm's, so kubejoin does not touch it", host.name))
             .with_hint("Restore it with `etcdutl snapshot restore`, as docs/recovery.md shows, and then run repair.yml."));
@@ -192,7 +196,9 @@ fn expect_data(
     rebuilds: bool,
     request: &Request<'_>,
 ) -> Result<(), Note> {
+    let is_kubeadm = request.profile.family == Family::Kubeadm;
     let has_files = info.host_etcd == Some(HostEtcd::StaticPod)
+        || (!is_kubeadm && info.service.is_some() && info.admin_kubeconfig.is_some())
         || info.pending.keys().any(|work| matches!(work, Work::Stopped | Work::Restore));
     let (lacking, hint) = match request.snapshot().is_empty() {
         true if info.etcd_database.is_none() || rebuilds => {
@@ -200,7 +206,9 @@ fn expect_data(
         }
         _ if !rebuilds
             && (!has_files
-                || (info.node_name.is_none() && !info.pending.contains_key(&Work::RenewKubelet))) =>
+                || (is_kubeadm
+                    && info.node_name.is_none()
+                    && !info.pending.contains_key(&Work::RenewKubelet))) =>
         {
             (
                 "only some of a control plane's files",

@@ -6,7 +6,7 @@ use crate::distro::Family;
 use crate::endpoint::distinct;
 use crate::membership::{NodeInfo, State};
 use crate::pending::Work;
-use crate::pki::expiry::{Expiry, WARNING_DAYS, date};
+use crate::pki::expiry::{Expiry, KUBELET, WARNING_DAYS, date};
 use crate::values::listed;
 use crate::{Note, Reason};
 
@@ -32,14 +32,13 @@ pub(super) fn due(
     cluster: &Cluster<'_>,
 ) -> Result<Option<Due>, Note> {
     let is_ours = |info: &&NodeInfo| {
-        request.profile.family == Family::Kubeadm
-            && request.includes(host)
+        request.includes(host)
             && !cluster.is_foreign(info)
             && !cluster.is_split_off(host)
             && info.unfinished.is_none()
             && !info.pending.keys().any(|work| work.is_exclusive())
             && (matches!(info.state, State::Member | State::Unknown)
-                || info.pending.contains_key(&Work::RenewKubelet))
+                || [Work::Renew, Work::RenewKubelet].iter().any(|work| info.pending.contains_key(work)))
     };
     let Some(info) = host.info.as_ref().filter(is_ours) else { return Ok(None) };
     let node = info.pending.get(&Work::RenewKubelet).or(info.node_name.as_ref());
@@ -54,19 +53,27 @@ pub(super) fn due(
     // Those that were issued together expire together, and one restart serves them all.
     let horizon = if leaves().any(|it| it.days_left < days) { days.max(WARNING_DAYS) } else { i64::MIN };
     let begun = info.pending.get(&Work::Renew).into_iter().flat_map(|names| names.split(','));
+    let begun = begun.filter(|_| host.is_control_plane());
     let names = leaves().filter(|it| it.days_left < horizon).map(|it| it.name.as_str()).chain(begun);
     let is_kubelet_due = info.pending.contains_key(&Work::RenewKubelet)
+        || (info.pending.contains_key(&Work::Renew) && !host.is_control_plane())
         || (can_sign(request) && info.kubelet_certificate().is_some_and(|it| it.days_left < days));
+    // Where one service runs both, its restart serves both.
+    let is_one_restart = request.profile.family != Family::Kubeadm && host.is_control_plane();
+    let names = names.chain((is_kubelet_due && is_one_restart).then_some(KUBELET));
     let due = Due {
         certificates: distinct(names.map(str::to_owned)),
-        kubelet: node.filter(|_| is_kubelet_due).cloned(),
+        kubelet: (is_kubelet_due && !is_one_restart)
+            .then(|| node.cloned().unwrap_or_else(|| host.node_name())),
     };
     Ok((!due.certificates.is_empty() || due.kubelet.is_some()).then_some(due))
 }
 
 fn can_sign(request: &Request<'_>) -> bool {
     let mut certificates = answered(request.control_planes()).flat_map(|(_, info)| &info.certificates);
-    certificates.any(|certificate| certificate.name == "apiserver" && certificate.can_renew)
+    // The others cannot run without their CA's key.
+    request.profile.family != Family::Kubeadm
+        || certificates.any(|certificate| certificate.name == "apiserver" && certificate.can_renew)
 }
 
 fn obstacle(host: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Option<Note> {
@@ -127,8 +134,6 @@ pub(super) fn expiry_note(certificates: &[&Expiry], request: &Request<'_>) -> No
     let days = if has_expired { String::new() } else { WARNING_DAYS.to_string() };
     let hint = if certificates.iter().any(|it| it.is_ca()) {
         ROTATE_CA.to_owned()
-    } else if request.profile.family != Family::Kubeadm {
-        format!("Restart {} on that host.", request.profile.name)
     } else if certificates.iter().any(is_external) {
         EXTERNAL_CA.to_owned()
     } else {

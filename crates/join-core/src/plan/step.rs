@@ -190,6 +190,9 @@ pub enum Op {
         from_snapshot: bool,
         highest: u64,
     },
+    CheckRestore {
+        rebuilds: bool,
+    },
     /// Stops all of a control plane.
     Stop,
     /// With `is_anew`, the marks of an earlier recovery do not count.

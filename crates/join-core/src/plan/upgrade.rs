@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use super::cluster::{Cluster, answered};
 use super::doctor::KUBELET_SKEW;
 use super::{Request, Surveyed, diagnosis, ownership, renewal};
+use crate::distro::{Distribution, Family, Role};
 use crate::drain;
 use crate::kubeadm::reconfiguration::{Drift, Kind};
 use crate::membership::{ControlPlaneInfo, NodeInfo, State};
@@ -34,11 +35,17 @@ impl<'a> Upgrade<'a> {
             || answered(request.hosts.iter()).filter(|(host, _)| request.includes(host) && !host.is_blank());
         let target = target(request, cluster)?;
         expect_ours(view, target)?;
+        // There the kubelet is upgraded by the restart that upgrades the API server.
+        let is_one_service = |info: &NodeInfo| {
+            request.profile.family != Family::Kubeadm && info.role == Some(Role::ControlPlane)
+        };
         let is_behind = |info: &NodeInfo| {
             control_plane_versions(info).any(|version| version != target)
                 || info.pending.contains_key(&Work::Upgrade)
         };
-        let is_old = |info: &NodeInfo| kubelet_version(info) != Some(target) || is_interrupted(info);
+        let is_old = |info: &NodeInfo| {
+            !is_one_service(info) && (kubelet_version(info) != Some(target) || is_interrupted(info))
+        };
         let mut upgrade = Self {
             target,
             control_planes: in_run().filter(|(_, info)| is_behind(info)).map(|(host, _)| host).collect(),
@@ -89,8 +96,9 @@ impl<'a> Upgrade<'a> {
                 .chain([target.number()])
                 .collect::<Vec<_>>();
             let msg = format!(
-                "the cluster runs {}, and kubeadm skips no minor release on the way to {}",
+                "the cluster runs {}, and {} skips no minor release on the way to {}",
                 oldest.number(),
+                request.profile.name,
                 target.number()
             );
             return skew(
@@ -261,7 +269,9 @@ pub(super) fn to_revive<'a>(request: &'a Request<'a>) -> Vec<&'a Surveyed> {
 }
 
 fn control_plane_versions(info: &NodeInfo) -> impl Iterator<Item = Version> {
-    info.component_versions.iter().filter_map(|version| version.parse().ok())
+    let has_manifests = info.distribution.is_none_or(|it| it == Distribution::Kubeadm);
+    let running = info.api_server_version().filter(|_| !has_manifests);
+    info.component_versions.iter().filter_map(|version| version.parse().ok()).chain(running)
 }
 
 fn kubelet_version(info: &NodeInfo) -> Option<Version> {

@@ -8,8 +8,8 @@ use flate2::read::{GzEncoder, MultiGzDecoder};
 use super::MAX_BYTES;
 use crate::distro::Role;
 use crate::health::Check;
-use crate::kubeconfig::Kubeconfig;
-use crate::{Fault, Reason, Result, base64};
+use crate::kubeconfig::{Kubeconfig, Material};
+use crate::{Fault, Reason, Result, Secret, base64};
 
 /// gzip's magic number in base64.
 pub const PREFIX: &str = "H4sI";
@@ -46,6 +46,14 @@ pub fn decode(token: &str) -> Result<(Kubeconfig, Role)> {
         }
     };
     Ok((kubeconfig, role))
+}
+
+/// The bootstrap token inside it.
+pub fn bearer(token: &str) -> Result<Secret> {
+    match decode(token.trim())?.0.user.token {
+        Some(Material::Embedded(bearer)) => Ok(bearer),
+        _ => Err(Fault::invalid_token("the k0s token holds no bootstrap token")),
+    }
 }
 
 pub fn encode(document: &str) -> Result<String> {

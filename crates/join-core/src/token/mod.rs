@@ -8,6 +8,7 @@ pub mod supervisor;
 
 use std::ops::Range;
 
+pub use self::k0s::bearer as bearer_of_k0s;
 pub use self::kubeadm_join::KubeadmJoin;
 use self::supervisor::SupervisorToken;
 use crate::distro::{Distribution, Family, Profile, Role, supervised};

@@ -50,7 +50,9 @@ pub(super) fn cluster<'a>(run: &mut Builder<'a>, recovery: &Recovery<'a>) {
         }
         steps.extend(rebuilds.then(|| step("Install what a node needs", Op::Prepare)));
         let op = Op::PrepareRestore { rebuilds: *rebuilds, from_snapshot: !snapshot.is_empty(), highest };
-        steps.push(step("Find etcd's program for a restore, and try it", op));
+        steps.extend(run.is_kubeadm().then(|| step("Find etcd's program for a restore, and try it", op)));
+        let op = Op::CheckRestore { rebuilds: *rebuilds };
+        steps.extend((!run.is_kubeadm()).then(|| step("Check its program and its configuration", op)));
         run.gate("Prepare the restore, while nothing is stopped", vec![(source, steps)], HELD);
         // The mark comes first, so that a run which is killed after the restore still knows whose kubelet to restart.
         let marks = workers
@@ -62,14 +64,16 @@ pub(super) fn cluster<'a>(run: &mut Builder<'a>, recovery: &Recovery<'a>) {
     run.gate("Stop the other control planes", stop.collect(), HELD);
     let op =
         Op::Restore { snapshot: snapshot.clone(), rebuilds: *rebuilds, highest, is_anew: reached.is_none() };
+    // The others renew their certificates as they start, which the restore has them do.
+    let own = source.info.as_ref().filter(|_| run.is_kubeadm());
     let expired =
-        source.info.iter().flat_map(|info| &info.certificates).filter(|it| it.has_expired() && it.can_renew);
+        own.iter().flat_map(|info| &info.certificates).filter(|it| it.has_expired() && it.can_renew);
     let certificates: Vec<_> = expired.map(|it| it.name.clone()).collect();
     let mut steps = Vec::from_iter(
         (!certificates.is_empty()).then(|| step("Renew its certificates", Op::Renew { certificates })),
     );
     steps.push(step("Set its etcd data aside, and restore", op));
-    steps.extend(rebuilds.then(|| step("Start the control plane", Op::Start)));
+    steps.extend((*rebuilds && run.is_kubeadm()).then(|| step("Start the control plane", Op::Start)));
     steps.push(step(
         "Wait until its control plane components are ready",
         Op::AwaitControlPlane { successes: 3 },
@@ -78,7 +82,7 @@ pub(super) fn cluster<'a>(run: &mut Builder<'a>, recovery: &Recovery<'a>) {
         info.kubelet_certificate().is_some_and(|it| it.has_expired())
             || info.pending.contains_key(&Work::RenewKubelet)
     };
-    if let Some(info) = source.info.as_ref().filter(is_locked_out) {
+    if let Some(info) = own.filter(is_locked_out) {
         steps.extend(renew::kubelet(
             run,
             source,

@@ -80,7 +80,8 @@ fn move_away(run: &mut Builder<'_>) {
     let moved = run.rolling("Repoint", work.collect(), HELD, true);
     run.gates.extend(moved);
     // An interrupted run may have recorded the endpoint, and not yet restarted kube-proxy.
-    let is_half_done = run.plan.endpoint_ready
+    let is_half_done = run.is_kubeadm()
+        && run.plan.endpoint_ready
         && run.recorded_endpoint().is_some()
         && view.is_some_and(|view| view.agreed_endpoint.is_none());
     let record = (moves || is_half_done).then(|| records::kube_proxy_step(run, None, Mode::Always));

@@ -1,6 +1,8 @@
 //! Renews certificates: a control plane's with its own CA, and then a kubelet's through the API.
 
 use crate::Reason;
+use crate::distro::Family;
+use crate::pki::expiry::KUBELET;
 use crate::plan::Surveyed;
 use crate::plan::renewal::Due;
 use crate::plan::schedule::{Builder, Work};
@@ -79,6 +81,13 @@ pub(super) fn certificates<'a>(run: &mut Builder<'a>, due: &[(&'a Surveyed, Due)
 
 pub(super) fn kubelet(run: &Builder<'_>, host: &Surveyed, node: &str) -> Vec<Step> {
     let step = |title, op| Step::new(title, run.plan.hosts[&host.name].note.reason, op);
+    // An agent asks for its certificates at every start.
+    if run.request.profile.family == Family::Supervised {
+        return vec![step(
+            "Restart it, for new certificates",
+            Op::Renew { certificates: vec![KUBELET.to_owned()] },
+        )];
+    }
     vec![
         step("Obtain a token, if the cluster still has its Node", Op::GrantRenewal { node: node.to_owned() })
             .on(&run.leader.name),

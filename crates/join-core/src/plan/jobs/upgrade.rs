@@ -36,7 +36,7 @@ fn is_reconfigured(host: &Surveyed, upgrade: &Upgrade<'_>) -> bool {
 pub(super) fn check(run: &mut Builder<'_>, upgrade: &Upgrade<'_>) {
     let work = members(run).into_iter().map(|host| {
         let mut steps = Vec::new();
-        if is_in(&upgrade.control_planes, host) || is_reconfigured(host, upgrade) {
+        if run.is_kubeadm() && (is_in(&upgrade.control_planes, host) || is_reconfigured(host, upgrade)) {
             let op = Op::CheckManifests { with_overrides: upgrade.changes(Kind::Cluster) };
             steps.push(step("Check that kubeadm would keep its components' flags", op));
         }
@@ -59,7 +59,10 @@ pub(super) fn cluster<'a>(run: &mut Builder<'a>, upgrade: &Upgrade<'a>) {
     check(run, upgrade);
     fetch(run, upgrade);
     if !upgrade.control_planes.is_empty() || upgrade.changes(Kind::Cluster) {
-        backup::cluster(run);
+        match run.view().map_or(Ok(()), |view| run.request.expect_snapshots(view)) {
+            Ok(()) => backup::cluster(run),
+            Err(why) => run.tell(format!("no backup is taken: {}", why.msg)),
+        }
     }
     configure_control_planes(run, upgrade);
     upgrade_control_planes(run, upgrade);
@@ -76,7 +79,8 @@ fn fetch(run: &mut Builder<'_>, upgrade: &Upgrade<'_>) {
         .filter(|host| is_in(&upgrade.control_planes, host) || is_in(&upgrade.nodes, host));
     let work = hosts.map(|host| {
         let programs = step(format!("Get the programs of {version}"), Op::Fetch { version: version.clone() });
-        (host, vec![programs, step("Pull its images", Op::PullImages).on(&run.leader.name)])
+        let images = run.is_kubeadm().then(|| step("Pull its images", Op::PullImages).on(&run.leader.name));
+        (host, [programs].into_iter().chain(images).collect())
     });
     run.gate(
         "Get the programs and the images",
@@ -190,8 +194,7 @@ fn local_proxy(run: &Builder<'_>) -> Option<Endpoint> {
 
 /// With no API server left, nothing can be planned until those manifests are put back.
 pub(super) fn revive(run: &mut Builder<'_>, hosts: &[&Surveyed]) {
-    let work =
-        hosts.iter().map(|host| (*host, vec![step("Put back the manifests that last worked", Op::Revive)]));
+    let work = hosts.iter().map(|host| (*host, vec![step("Start its control plane again", Op::Revive)]));
     run.gate("Start what an interrupted run has stopped", work.collect(), HELD);
     run.plan_again();
 }
