@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.standins import host
-from lab.standins.etcd import Etcd
+from lab.standins.etcd import LOCAL, Etcd
 from lab.standins.kube import kubeconfig
 from lab.standins.pki import Pair, ensure_key
 from lab.standins.web import Client
@@ -53,7 +53,7 @@ class ControlPlane:
             "client-ca-file": self.client_ca.cert,
             "tls-cert-file": self.serving.cert,
             "tls-private-key-file": self.serving.key,
-            "etcd-servers": self.etcd.url,
+            "etcd-servers": LOCAL,
             "etcd-cafile": self.etcd.ca.cert,
             "etcd-certfile": self.etcd.pair.cert,
             "etcd-keyfile": self.etcd.pair.key,

@@ -17,10 +17,10 @@ class Etcd:
 
     ca: Pair
     pair: Pair
-    url: str = LOCAL
+    gateway: str = LOCAL
 
     def call(self, verb: str, **body: object) -> list[dict[str, Any]]:
-        client = Client(self.url, self.ca.cert.read_text(), self.pair)
+        client = Client(self.gateway, self.ca.cert.read_text(), self.pair)
         return list(client.json(f"/v3/cluster/member/{verb}", body)["members"])
 
     def add_member(self, name: str, peer: str, learner: bool) -> list[str]:
@@ -28,10 +28,10 @@ class Etcd:
         members = self.call("add", peerURLs=[peer], isLearner=learner)
         return [f"{member.get('name', name)}={member['peerURLs'][0]}" for member in members]
 
-    def control(self, endpoints: str, *args: object) -> str:
+    def control(self, endpoints: str, *args: object, stdin: str = "") -> str:
         """Run etcdctl, which speaks gRPC."""
         proof = f"--cacert={self.ca.cert}", f"--cert={self.pair.cert}", f"--key={self.pair.key}"
-        return host.output("etcdctl", *args, f"--endpoints={endpoints}", *proof)
+        return host.output("etcdctl", *args, f"--endpoints={endpoints}", *proof, stdin=stdin)
 
     def save(self, file: Path) -> None:
         self.control(LOCAL, "snapshot", "save", file)

@@ -8,13 +8,17 @@ from lab.standins.host import Refusal
 SHORT = {"c": "config", "d": "data-dir", "e": "env", "o": "out", "s": "server", "t": "token"}
 SWITCHES = {
     "cluster-init",
+    "cluster-reset",
     "debug",
     "disable-agent",
     "enable-dynamic-config",
     "enable-worker",
+    "etcd-s3",
+    "etcd-snapshot-compress",
     "force",
     "no-taints",
     "single",
+    "snapshot-compress",
 }
 TRUTH = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
 UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -47,6 +51,12 @@ class Flags:
 
     def on(self, name: str) -> bool:
         return TRUTH[self.get(name, "false").lower()]
+
+    def one_of(self, name: str, alias: str) -> str:
+        """Return the name under which a flag with two names was given."""
+        if name in self.values and alias in self.values:
+            raise Refusal(f"cannot use two forms of the same flag: {name} {alias}")
+        return alias if alias in self.values else name
 
     def items(self, name: str) -> list[str]:
         return [item for value in self.values.get(name, []) for item in value.split(",") if item]

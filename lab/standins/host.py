@@ -77,8 +77,9 @@ def addresses(*selector: str) -> list[str]:
 
 def default_address() -> str:
     """Return the address on the default route, which is the wrong one on a lab node."""
-    for route in json.loads(output("ip", "-json", "route", "show", "default")):
-        return addresses("dev", route["dev"])[0]
+    for family in "-4", "-6":
+        for route in json.loads(output("ip", family, "-json", "route", "show", "default")):
+            return addresses("dev", route["dev"])[0]
     raise Refusal("no address was given and there is no default route")
 
 
@@ -124,6 +125,11 @@ def ready_for_good() -> NoReturn:
     log("up and running")
     while True:
         signal.pause()
+
+
+def leave() -> None:
+    """End the program, from any thread."""
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
 def run_main(command: Callable[[list[str]], None]) -> None:

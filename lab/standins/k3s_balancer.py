@@ -10,13 +10,13 @@ from lab.standins import host, web
 
 
 class Balancer:
-    def __init__(self, state: Path, url: str, port: int) -> None:
-        self.state, self.url, self.local = state, url, f"https://127.0.0.1:{port}"
+    def __init__(self, state: Path, url: str, loopback: str, port: int) -> None:
+        self.state, self.url, self.local = state, url, f"https://{web.host_port(loopback, port)}"
         self.addresses: list[str] = []
         self.working = urlsplit(url).netloc
         saved = json.loads(state.read_text()) if state.exists() else {}
         self._save(saved["ServerAddresses"] if saved.get("ServerURL") == url else [])
-        web.listen("127.0.0.1", port, self._forward)
+        web.listen(loopback, port, self._forward)
 
     def learn(self, addresses: list[str]) -> None:
         if addresses and sorted(addresses) != self.addresses:

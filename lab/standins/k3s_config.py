@@ -8,15 +8,22 @@ from pathlib import Path
 from lab.standins import host
 from lab.standins.flags import Flags
 from lab.standins.host import Refusal
+from lab.standins.web import host_port
 
 AGENT = {"config", "debug", "data-dir", "server", "token", "token-file", "node-name", "node-ip", "node-label"}
 AGENT |= {"node-taint", "kubelet-arg", "container-runtime-endpoint"}
 SERVER = AGENT | {"agent-token", "agent-token-file", "advertise-address", "tls-san", "cluster-init"}
-SERVER |= {"disable", "disable-agent", "write-kubeconfig-mode"}
+SERVER |= {"disable", "disable-agent", "write-kubeconfig-mode", "https-listen-port", "kube-apiserver-arg"}
+SERVER |= {"cluster-cidr", "service-cidr", "cluster-domain", "cluster-reset", "cluster-reset-restore-path"}
+SERVER |= {"etcd-s3", "etcd-snapshot-dir", "etcd-snapshot-compress"}
+# rke2: pkg/cli/cmds/server.go
+NOT_IN_RKE2 = {"cluster-init", "https-listen-port"}
+SUPERVISOR_PORTS = {"k3s": 6443, "rke2": 9345}
 VARIABLES = {"server": "URL"} | {
     name: name.upper().replace("-", "_")
     for name in ("token", "token-file", "agent-token", "agent-token-file", "node-name", "cluster-init")
 }
+VARIABLES |= {"data-dir": "DATA_DIR", "cluster-reset": "CLUSTER_RESET"}
 
 
 @dataclass
@@ -33,8 +40,40 @@ class Config:
         return host.rooted(f"/etc/rancher/{self.program}/{self.program}.yaml")
 
     @property
+    def tls(self) -> Path:
+        return self.data / "server/tls"
+
+    @property
+    def etcd_data(self) -> Path:
+        return self.data / "server/db/etcd"
+
+    @property
+    def reset_flag(self) -> Path:
+        return self.data / "server/db/reset-flag"
+
+    @property
     def supervisor_port(self) -> int:
-        return 6443 if self.program == "k3s" else 9345
+        return int(self.flags.get("https-listen-port", SUPERVISOR_PORTS[self.program]))
+
+    @property
+    def api_port(self) -> int:
+        return self.supervisor_port if self.program == "k3s" else 6443
+
+    @property
+    def own_api_port(self) -> int:
+        """Where the API server itself listens. In k3s the supervisor is in front of it."""
+        return self.api_port + (self.program == "k3s")
+
+    @property
+    def loopback(self) -> str:
+        return "::1" if ":" in self.node_ip else "127.0.0.1"
+
+    @property
+    def every_address(self) -> str:
+        return "::" if ":" in self.node_ip else "0.0.0.0"
+
+    def local_url(self, port: int) -> str:
+        return f"https://{host_port(self.loopback, port)}"
 
     @property
     def node_name(self) -> str:
@@ -48,9 +87,16 @@ class Config:
         file = self.flags.get(f"{name}-file")
         return Path(file).read_text().strip() if file else self.flags.get(name)
 
+    def saved_token(self) -> str:
+        file = self.data / "server/token"
+        return file.read_text().strip() if file.exists() else ""
+
+    def server_token(self) -> str:
+        return self.secret("token") or self.saved_token()
+
 
 def load(program: str, args: list[str], known: set[str], most_words: int = 0) -> Config:
-    known = known - {"cluster-init"} if program == "rke2" else known
+    known = known - NOT_IN_RKE2 if program == "rke2" else known
     prefix = program.upper()
     chosen = os.environ.get(f"{prefix}_CONFIG_FILE") or Flags(args, known, most_words).get("config")
     from_files = []

@@ -1,12 +1,14 @@
 """Keys and certificates, made by the `openssl` program."""
 
 import ipaddress
+import re
 import secrets
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab.standins.host import output, write
+from lab.standins.host import Refusal, output, write
 
 
 def ensure_key(path: Path, rsa: bool = False) -> Path:
@@ -27,10 +29,11 @@ def _alternative_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class Pair:
-    """The files `<stem>.crt` and `<stem>.key`."""
+    """The files `<stem>.crt` and `<stem>.key`. A CA leaves alone what has over `keeps_days` left."""
 
     stem: Path
     rsa: bool = False
+    keeps_days: int | None = None
 
     @property
     def cert(self) -> Path:
@@ -60,7 +63,20 @@ class Pair:
         return pem + self.cert.read_text()
 
     def issue(self, stem: Path, subject: str, names: Iterable[str] = (), days: int = 365) -> "Pair":
-        pair = Pair(stem)
-        request = signing_request(ensure_key(pair.key, self.rsa))
-        write(pair.cert, self.sign(request, subject, names, days), 0o644)
+        pair, names = Pair(stem), list(names)
+        if not self._keeps(pair, names):
+            request = signing_request(ensure_key(pair.key, self.rsa))
+            write(pair.cert, self.sign(request, subject, names, days), 0o644)
         return pair
+
+    def _keeps(self, leaf: "Pair", names: list[str]) -> bool:
+        if self.keeps_days is None or not leaf.key.exists():
+            return False
+        due = int(time.time()) + self.keeps_days * 86400
+        try:
+            output("openssl", "verify", "-trusted", self.cert, "-attime", due, leaf.cert)
+        except Refusal:
+            return False
+        listed = output("openssl", "x509", "-noout", "-ext", "subjectAltName", "-in", leaf.cert)
+        found = re.findall(r"(?:DNS|IP Address):([^,\s]+)", listed)
+        return set(map(_alternative_name, filter(None, names))) <= set(map(_alternative_name, found))

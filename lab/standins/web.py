@@ -18,6 +18,9 @@ from urllib.parse import urlsplit
 from lab.standins.host import Refusal
 from lab.standins.pki import Pair
 
+# OpenSSL's X509_V_FLAG_NO_CHECK_TIME, which Python does not name.
+NO_CHECK_TIME = 0x200000
+
 
 class Status(Refusal):
     """An HTTP error, received or to be sent."""
@@ -145,6 +148,8 @@ def serve(host: str, port: int, pair: Pair, route: Callable[[Request], object], 
     if clients:
         context.verify_mode = ssl.CERT_OPTIONAL
         context.load_verify_locations(clients)
+        # Go's servers finish the handshake and answer 401, so `route` has to look at the dates.
+        context.verify_flags |= ssl.VerifyFlags(NO_CHECK_TIME)
     handler = type("Handler", (Request,), {"route": lambda request: route(request)})
 
     def handle(plain: socket.socket) -> None:
