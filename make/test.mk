@@ -2,6 +2,7 @@
 
 ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 RARE_SCENARIOS := external_etcd expired first_release hand_made ipv6 own_names recovery rke2 three_upgrades upgrade
+RARE_SCENARIOS += k0s_lifecycle k3s_lifecycle rke2_lifecycle
 SCENARIOS := $(filter-out $(RARE_SCENARIOS),$(ALL_SCENARIOS))
 FIRST_RELEASE := 376b02f
 LAB_VERSIONS := 1.34.3 1.31.4
@@ -35,7 +36,8 @@ usual-checks: $(TOOLS)
 	scripts/side-by-side '$(MAKE) lint' '$(MAKE) lab-images'
 	scripts/side-by-side '$(MAKE) test-lab' 'nice $(MAKE) test-rust && $(MAKE) test-modules test-collection'
 
-rare-checks:
+rare-checks: module-test-tools
+	scripts/isolated-tests tests/standins
 	$(MAKE) test-lab SCENARIOS='$(RARE_SCENARIOS)'
 
 lint: collection deny

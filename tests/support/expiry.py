@@ -15,6 +15,7 @@ LEAVES = (
     "pki/etcd/peer.crt pki/etcd/healthcheck-client.crt *admin.conf controller-manager.conf scheduler.conf"
 )
 PEM = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n", re.DOTALL)
+AUTHORITIES = [f"/etc/kubernetes/pki/{name}" for name in ("ca", "etcd/ca", "front-proxy-ca")]
 EMBEDDED = re.compile(r"(?<=client-certificate-data: )\S+")
 
 
@@ -22,13 +23,11 @@ def leaves(control_plane):
     return on(control_plane, "sh", "-c", f"cd /etc/kubernetes && realpath {LEAVES}").split()
 
 
-def age(node, paths, signer, days_left=-1):
-    """`signer` is a control plane."""
+def age(node, paths, signer, days_left=-1, authorities=AUTHORITIES):
+    """`signer` is a control plane, with a `.crt` and a `.key` for each of the `authorities`."""
     keys = {}
-    for name in ("ca", "etcd/ca", "front-proxy-ca"):
-        certificate, key = (
-            on(signer, "cat", f"/etc/kubernetes/pki/{name}.{kind}").encode() for kind in ("crt", "key")
-        )
+    for stem in authorities:
+        certificate, key = (on(signer, "cat", f"{stem}.{kind}").encode() for kind in ("crt", "key"))
         keys[x509.load_pem_x509_certificate(certificate).subject] = serialization.load_pem_private_key(
             key, None
         )
@@ -38,6 +37,8 @@ def age(node, paths, signer, days_left=-1):
             x509.load_pem_x509_certificate(pem.encode()),
             datetime.now(UTC) + timedelta(days_left, hours=1),
         )
+        if old.subject in keys:
+            return pem
         start = end - timedelta(365)
         builder = x509.CertificateBuilder(
             old.issuer, old.subject, old.public_key(), old.serial_number, start, end, list(old.extensions)

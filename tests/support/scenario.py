@@ -250,7 +250,7 @@ def kill_all(pid):
 def killed_play(playbook, after, *words, delay=0, once=None, inventories=("inventory.yml",), **variables):
     """Kill a playbook so many seconds after it has printed those words. The step that it was in may go on.
 
-    With `once`, a node and a path, it also waits until that file exists.
+    With `once`, a node and a path, it also waits until that file exists. A function is asked instead.
     """
     scenario = Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"])
     process = start_play(playbook, [scenario / name for name in inventories], *words, **variables)
@@ -259,6 +259,8 @@ def killed_play(playbook, after, *words, delay=0, once=None, inventories=("inven
     reader.start()
 
     def has_come():
+        if callable(once):
+            return any(after in line for line in lines) and once()
         is_there = not once or any(nodes.file_system(node_named(once[0])).glob(once[1].lstrip("/")))
         return is_there and any(after in line for line in lines)
 
