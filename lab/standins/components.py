@@ -73,7 +73,7 @@ class ControlPlane:
             ),
             "controllers": "*,tokencleaner",
             "secure-port": 0,
-            "cluster-signing-cert-file": host.write(folder / "signer.crt", signer),
+            "cluster-signing-cert-file": host.write(folder / "standin-signer.pem", signer),
             "cluster-signing-key-file": self.client_ca.key,
             "root-ca-file": self.server_ca.cert,
             "service-account-private-key-file": self.account_key,
