@@ -1,12 +1,18 @@
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use ansible_module::{Doc, Module, NoFragment, Task};
 use anyhow::Context;
+use join_core::distro::networks::Networks;
 use join_core::distro::node_config::{Join, NodeConfig};
 use join_core::distro::{Distribution, Role};
 use join_core::endpoint::BindAddress;
-use join_core::kubeadm::configuration::node_name;
+use join_core::kubeadm::configuration::node_name as node_name_of;
+use join_core::kubeadm::network::Subnet;
+use join_core::labels::Wishes;
+use join_core::prepare::Socket;
 use join_core::token::JoinToken;
+use join_core::values::Version;
 use join_core::{Address, Fault, FilePath, Secret, yaml};
 use join_host::files::Care;
 use join_host::{service, system};
@@ -36,8 +42,37 @@ pub struct Options {
     role: Role,
     /// The Node's name.
     node_name: String,
-    /// The host's address in the cluster. By default the distribution takes the one on the default route.
+    /// The host's address in the cluster. By default k3s and RKE2 take the one on the default route, and k0s its first interface's.
     node_ip: Option<BindAddress>,
+    /// In a dual-stack cluster, its address in the other IP family.
+    second_node_ip: Option<BindAddress>,
+    /// The labels that its Node registers with, as for `kube_node_labels`. Those that a kubelet may not set are left out.
+    #[serde(default)]
+    labels: Value,
+    /// The taints that its Node registers with.
+    #[serde(default)]
+    taints: Value,
+    /// The socket of a container runtime to use in place of the distribution's own.
+    cri_socket: Option<Socket>,
+    /// The port of a k0s or k3s control plane's API server. By default 6443.
+    api_port: Option<NonZeroU16>,
+    /// A new cluster's pod network, or one for each IP family. By default the distribution's own.
+    #[serde(default)]
+    pod_subnet: Vec<Subnet>,
+    /// The same for Services.
+    #[serde(default)]
+    service_subnet: Vec<Subnet>,
+    /// Whether IPv6 networks in those two stand beside the distribution's own of IPv4.
+    #[serde(default)]
+    dual_stack: bool,
+    /// A new cluster's DNS domain.
+    dns_domain: Option<String>,
+    /// The prefix length of each node's share of a new k0s cluster's IPv4 pod network.
+    node_prefix: Option<u8>,
+    /// The same for IPv6. By default 64, if the network is wider than that.
+    node_prefix_ipv6: Option<u8>,
+    /// The release of the host's program. With it, settings that k0s of that release lacks are refused.
+    kubernetes_version: Option<Version>,
     /// Whether a control plane also runs ordinary pods.
     #[serde(default)]
     schedulable: bool,
@@ -57,6 +92,7 @@ pub struct Options {
     /// For a join of a control plane, `settings` from `join_credentials`.
     settings: Option<Secret>,
     /// Further settings, as the distribution's configuration file spells them. Mappings merge and lists add up.
+    /// For k0s, the key `flags` lists further flags of `k0s install`.
     #[serde(default)]
     overrides: Map<String, Value>,
     /// Where the node's file system is mounted, if it is not this host's own.
@@ -106,10 +142,16 @@ impl Module for JoinConfig {
         refuse_wildcards("endpoint", &options.endpoint)?;
         refuse_wildcards("server", &options.server)?;
         let profile = options.distribution.profile();
+        let api_port = options.api_port.map_or(profile.api_port, u16::from);
         let root = options.root.as_deref().unwrap_or(Path::new("/"));
-        let node_name = node_name(&options.node_name).context("option `node_name`")?;
+        let node_name = node_name_of(&options.node_name).context("option `node_name`")?;
         let node_ip = options.node_ip.and_then(BindAddress::specific);
-        if let Some(ip) = node_ip.filter(|ip| options.root.is_none() && !system::is_local(*ip)) {
+        let second_node_ip = options.second_node_ip.and_then(BindAddress::specific);
+        if let Some(ip) = node_ip
+            .into_iter()
+            .chain(second_node_ip)
+            .find(|ip| options.root.is_none() && !system::is_local(*ip))
+        {
             Err(Fault::invalid_argument(format!(
                 "option `node_ip`: this host does not have the address {ip}"
             )))?;
@@ -124,14 +166,32 @@ impl Module for JoinConfig {
             Err(Fault::invalid_argument("option `settings`: expected a mapping"))?;
         }
         let overrides = Value::Object(options.overrides.clone());
+        let dns_domain = options
+            .dns_domain
+            .as_deref()
+            .map(|it| node_name_of(it.trim_matches('.')))
+            .transpose()
+            .context("option `dns_domain`")?;
         let config = NodeConfig {
             profile,
             role: options.role,
             node_name: &node_name,
             node_ip,
+            second_node_ip,
+            wishes: &Wishes::parse(&options.labels, &options.taints)?,
+            cri_socket: options.cri_socket.as_ref(),
+            api_port,
+            networks: Networks {
+                pods: &options.pod_subnet,
+                services: &options.service_subnet,
+                is_dual_stack: options.dual_stack,
+                dns_domain: dns_domain.as_deref(),
+                node_prefixes: [options.node_prefix, options.node_prefix_ipv6],
+            },
+            release: options.kubernetes_version,
             schedulable: options.schedulable,
             data_dir: given_dir.as_deref(),
-            endpoint: options.endpoint.as_ref().map(|endpoint| endpoint.or_port(profile.api_port)),
+            endpoint: options.endpoint.as_ref().map(|endpoint| endpoint.or_port(api_port)),
             names: options.cert_sans.iter().map(|address| address.host.clone()).collect(),
             join: join(&options, &settings[0])?,
             overrides: &overrides,
@@ -155,7 +215,8 @@ impl Module for JoinConfig {
                 .apply(task)?;
         }
         Ok(Output {
-            runs_kubelet: config.runs_kubelet(),
+            runs_kubelet: config.runs_kubelet()
+                && !(options.role == Role::ControlPlane && installed.is_on("disable-agent")),
             service: rendered.service,
             rival_services: profile
                 .services

@@ -51,7 +51,58 @@ options:
   node_ip:
     type: str
     description:
-    - The host's address in the cluster. By default the distribution takes the one on the default route.
+    - The host's address in the cluster. By default k3s and RKE2 take the one on the default route, and k0s its first interface's.
+  second_node_ip:
+    type: str
+    description:
+    - In a dual-stack cluster, its address in the other IP family.
+  labels:
+    type: raw
+    description:
+    - The labels that its Node registers with, as for C(kube_node_labels). Those that a kubelet may not set are left out.
+  taints:
+    type: raw
+    description:
+    - The taints that its Node registers with.
+  cri_socket:
+    type: str
+    description:
+    - The socket of a container runtime to use in place of the distribution's own.
+  api_port:
+    type: int
+    description:
+    - The port of a k0s or k3s control plane's API server. By default 6443.
+  pod_subnet:
+    type: list
+    elements: str
+    description:
+    - A new cluster's pod network, or one for each IP family. By default the distribution's own.
+  service_subnet:
+    type: list
+    elements: str
+    description:
+    - The same for Services.
+  dual_stack:
+    type: bool
+    default: false
+    description:
+    - Whether IPv6 networks in those two stand beside the distribution's own of IPv4.
+  dns_domain:
+    type: str
+    description:
+    - A new cluster's DNS domain.
+  node_prefix:
+    type: int
+    description:
+    - The prefix length of each node's share of a new k0s cluster's IPv4 pod network.
+  node_prefix_ipv6:
+    type: int
+    description:
+    - The same for IPv6. By default 64, if the network is wider than that.
+  kubernetes_version:
+    type: str
+    description:
+    - The release of the host's program. With it, settings that k0s of that release lacks are refused.
   schedulable:
     type: bool
     default: false
@@ -89,7 +140,7 @@ options:
   overrides:
     type: dict
     description:
-    - Further settings, as the distribution's configuration file spells them. Mappings merge and lists add up.
+    - Further settings, as the distribution's configuration file spells them. Mappings merge and lists add up. For k0s, the key C(flags) lists further flags of C(k0s install).
   root:
     type: str
     description:
@@ -194,6 +245,57 @@ ARGUMENT_SPEC = r"""
     "no_log": false
   },
   "node_ip": {
+    "type": "str",
+    "no_log": false
+  },
+  "second_node_ip": {
+    "type": "str",
+    "no_log": false
+  },
+  "labels": {
+    "type": "raw",
+    "no_log": false
+  },
+  "taints": {
+    "type": "raw",
+    "no_log": false
+  },
+  "cri_socket": {
+    "type": "str",
+    "no_log": false
+  },
+  "api_port": {
+    "type": "int",
+    "no_log": false
+  },
+  "pod_subnet": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "service_subnet": {
+    "type": "list",
+    "elements": "str",
+    "no_log": false
+  },
+  "dual_stack": {
+    "type": "bool",
+    "default": false,
+    "no_log": false
+  },
+  "dns_domain": {
+    "type": "str",
+    "no_log": false
+  },
+  "node_prefix": {
+    "type": "int",
+    "no_log": false
+  },
+  "node_prefix_ipv6": {
+    "type": "int",
+    "no_log": false
+  },
+  "kubernetes_version": {
     "type": "str",
     "no_log": false
   },

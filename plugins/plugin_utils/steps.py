@@ -124,6 +124,7 @@ class Steps:
             names = variables.OF_ANY_HOST + (variables.OF_NEW_HOSTS if record["is_new"] else [])
             version = record["node"].get("kubernetes_version")
             _values[self._host] = variables.of(self._action, self._task_vars, names, kube_version=version)
+            _values[self._host]["defaulted"] = variables.defaulted(self._action, self._task_vars)
         values = dict(_values[self._host])
         offered = files.offer(values)
         arguments = {"variables": values, **arguments}

@@ -25,7 +25,8 @@ OF_NEW_HOSTS = """
     kubeadm_init_phases_skip kubejoin_binaries_dir kubejoin_binary_checksums kubejoin_containerd_cri_options
     kubejoin_containerd_package kubejoin_data_dir kubejoin_distribution_config kubejoin_ipv6_forwarding
     kubejoin_kubeadm_overrides kubejoin_prepare kubejoin_release_url kubejoin_swap kubejoin_worker_group
-    no_proxy node_taints preinstall_selinux_state runc_version supplementary_addresses_in_ssl_keys
+    no_proxy node_labels node_taints preinstall_selinux_state runc_version
+    supplementary_addresses_in_ssl_keys
 """.split()  # noqa: SIM905
 # These have a default, which must not take the place of a mistyped value. The others may come from an
 # inventory for Kubespray, and rest on variables that only Kubespray has.
@@ -48,6 +49,22 @@ def of(
                     "invalid_argument", f"the variable `{name}` cannot be evaluated: {error}", "Correct it."
                 ) from error
     return dict(_without_omitted(values))
+
+
+def defaulted(action: ActionBase, task_vars: Mapping[str, Any]) -> list[str]:
+    """Return the names of the variables that only these roles' defaults set."""
+    task, inventory = action._task, task_vars["hostvars"][task_vars["inventory_hostname"]]._vars
+    ours = [role for role in task.get_play().get_roles() if role.get_name().startswith("kubejoin.cluster.")]
+    roles = filter(None, [task._role, *ours])
+    # An equal value from another place is another object.
+    return sorted(
+        {
+            str(name)
+            for role in roles
+            for name, value in role.get_default_vars().items()
+            if task_vars.get(name) is value and name not in inventory
+        }
+    )
 
 
 def _without_omitted(value: Any) -> Any:  # noqa: ANN401 - any variable

@@ -164,3 +164,137 @@ def test_a_k0s_controller_is_not_given_the_leaders_address(tmp_path, part):
     options = K0S | {"root": tmp_path, "settings": settings}
     assert "another controller's" in fail(MODULE, "invalid_argument", **options)["msg"]
     assert succeed(MODULE, **options, overrides={"spec": part(own, leader)})["changed"]
+
+
+K0S_WORKER = K0S | {"role": "worker", "token": K0S_TOKENS["worker-ipv4"]}
+INIT = JOIN | {"operation": "init"}
+
+
+# k0s: pkg/config/cli.go has the flags of each role, and internal/pkg/flags/split.go lets the last value win.
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--cri-socket=remote:/run/x.sock", "--kubelet-extra-args=--v=2 --max-pods=9"],
+        [" --cri-socket remote:/run/x.sock", '--kubelet-extra-args="--v=2 --max-pods=9"', "--single"],
+        ["--cri-socket", "remote:/run/x.sock", "--kubelet-extra-args '--v=2 --max-pods=9'"],
+        [
+            "--disable-components",
+            "helm",
+            "--cri-socket=remote:/run/x.sock",
+            "--kubelet-extra-args --v=2 --max-pods=9",
+        ],
+    ],
+)
+def test_a_k0s_worker_takes_install_flags_but_for_those_of_controllers(tmp_path, flags):
+    result = succeed(
+        MODULE, root=tmp_path, **K0S_WORKER, overrides={"flags": flags}, cri_socket="/run/y.sock"
+    )
+    assert result["arguments"][3:] == [
+        "--cri-socket=remote:/run/x.sock",
+        "--token-file=/etc/k0s/k0stoken",
+        "--kubelet-extra-args=--hostname-override=cp2 --node-ip=198.51.100.12 --v=2 --max-pods=9",
+    ]
+
+
+def test_a_data_folder_among_the_flags_is_the_nodes(tmp_path):
+    result = succeed(MODULE, root=tmp_path, **K0S_WORKER, overrides={"flags": "--data-dir /srv/k0s"})
+    assert result["kubelet_kubeconfig"] == "/srv/k0s/kubelet.conf"
+    fail(MODULE, "invalid_argument", root=tmp_path, **K0S_WORKER, overrides={"flags": ["debug"]})
+
+
+# k0s: docs/worker-node-config.md, pkg/component/worker/cri_runtime.go.
+# rke2-docs: docs/reference/server_config.md.
+def test_a_node_registers_with_its_runtime_its_taints_and_the_labels_that_a_kubelet_may_set(tmp_path):
+    labels = {
+        "disk": "ssd",
+        "node-role.kubernetes.io/edge": "",
+        "node.kubernetes.io/pool": "a",
+        "x.k8s.io/y": "z",
+    }
+    options = {"labels": labels, "taints": "gpu=1:noschedule", "cri_socket": "/run/x.sock"}
+    assert succeed(MODULE, root=tmp_path, **K0S_WORKER, **options)["arguments"][-3:] == [
+        "--cri-socket=remote:unix:///run/x.sock",
+        "--labels=disk=ssd,node.kubernetes.io/pool=a",
+        "--taints=gpu=1:NoSchedule",
+    ]
+    _, config = written(tmp_path, **K3S, **options)
+    assert config["node-label+"] == ["disk=ssd", "node.kubernetes.io/pool=a"]
+    assert config["node-taint+"] == ["CriticalAddonsOnly=true:NoExecute", "gpu=1:NoSchedule"]
+    assert config["container-runtime-endpoint"] == "unix:///run/x.sock"
+
+
+NETWORKS = {
+    "pod_subnet": "203.0.113.0/25",
+    "service_subnet": "203.0.113.128/25",
+    "dns_domain": " Example.Test ",
+    "api_port": "7443",
+}
+
+
+# k0s: pkg/apis/k0s/v1beta1/{network,api}.go, pkg/component/controller/controllermanager.go.
+def test_a_k0s_founder_gets_the_networks_and_the_port(tmp_path):
+    _, config = written(tmp_path, **INIT, **NETWORKS, distribution="k0s", endpoint="lb:7443", node_prefix=27)
+    assert config["spec"]["network"] == {
+        "podCIDR": "203.0.113.0/25",
+        "serviceCIDR": "203.0.113.128/25",
+        "clusterDomain": "example.test",
+    }
+    assert_has(config["spec"]["api"], port=7443, externalAddress="lb")
+    assert config["spec"]["controllerManager"] == {"extraArgs": {"node-cidr-mask-size": "27"}}
+
+
+# rke2: pkg/cli/cmds/server.go drops https-listen-port.
+@pytest.mark.parametrize(("distribution", "port"), [("k3s", 7443), ("rke2", None)])
+def test_a_k3s_founder_gets_the_networks_and_the_port(tmp_path, distribution, port):
+    _, config = written(tmp_path, **INIT, **NETWORKS, distribution=distribution)
+    keys = ("cluster-cidr", "service-cidr", "cluster-domain", "https-listen-port")
+    assert [config.get(key) for key in keys] == ["203.0.113.0/25", "203.0.113.128/25", "example.test", port]
+
+
+def test_a_joiner_keeps_the_clusters_networks(tmp_path):
+    _, config = written(tmp_path, **K3S, **NETWORKS, settings="cluster-domain: old.test")
+    assert (config["cluster-domain"], config.get("cluster-cidr")) == ("old.test", None)
+
+
+IPV6 = {"pod_subnet": "2001:db8:1::/56", "service_subnet": "2001:db8:2::/112"}
+
+
+# k0s: docs/dual-stack.md. rke2-docs: docs/networking/basic_network_options.md.
+def test_a_dual_stack_founder_keeps_the_distributions_networks_of_ipv4(tmp_path):
+    options = INIT | IPV6 | {"dual_stack": True, "second_node_ip": "2001:db8::12"}
+    _, config = written(tmp_path, **options, distribution="rke2")
+    assert config["cluster-cidr"] == "10.42.0.0/16,2001:db8:1::/56"
+    assert config["node-ip"] == "198.51.100.12,2001:db8::12"
+    spec = written(tmp_path, **options, distribution="k0s")[1]["spec"]
+    assert spec["network"] == {
+        "podCIDR": "10.244.0.0/16",
+        "serviceCIDR": "10.96.0.0/12",
+        "dualStack": {
+            "enabled": True,
+            "IPv6podCIDR": "2001:db8:1::/56",
+            "IPv6serviceCIDR": "2001:db8:2::/112",
+        },
+    }
+    assert spec["controllerManager"]["extraArgs"] == {"node-cidr-mask-size-ipv6": "64"}
+
+
+# k0s: docs/single-stack-ipv6.md.
+def test_every_k0s_controller_on_ipv6_alone_gets_the_feature_gate(tmp_path):
+    founder = INIT | IPV6 | {"distribution": "k0s", "root": tmp_path}
+    joiner = K0S | {"root": tmp_path, "settings": "spec: {network: {podCIDR: '2001:db8:1::/56'}}"}
+    for options in (founder, joiner):
+        assert "--feature-gates=IPv6SingleStack=true" in succeed(MODULE, **options)["arguments"]
+    fail(MODULE, "unsupported_host", **founder, kubernetes_version="1.33.4")
+
+
+# k0s: pkg/apis/k0s/v1beta1/api.go, at each release's tag.
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [("1.31.12", "1.31.13"), ("1.32.9", "1.32.10"), ("1.33.5", "1.33.6"), ("1.34.0", "1.34.1")],
+)
+def test_only_a_k0s_that_takes_it_gets_a_port_in_its_external_address(tmp_path, older, newer):
+    options = INIT | {"distribution": "k0s", "endpoint": "lb:8443"}
+    fail(MODULE, "unsupported_host", root=tmp_path, **options, kubernetes_version=older)
+    assert succeed(MODULE, root=tmp_path, **options, kubernetes_version=older, api_port=8443)["changed"]
+    _, config = written(tmp_path, **options, kubernetes_version=newer)
+    assert config["spec"]["api"]["externalAddress"] == "lb:8443"

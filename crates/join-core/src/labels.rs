@@ -58,6 +58,12 @@ impl Wishes {
         self.labels.is_empty() && self.taints.is_empty()
     }
 
+    /// Those that a kubelet may give its own Node, as `key=value`.
+    pub fn own_labels(&self) -> Vec<String> {
+        let allowed = self.labels.iter().filter(|(key, _)| is_open_to_kubelets(key));
+        allowed.map(|(key, value)| format!("{key}={value}")).collect()
+    }
+
     /// A label or taint that is already as wished is somebody else's, unless the Node `is_new` and registered with it.
     pub fn apply(&self, node: &mut Value, is_new: bool) {
         let text = |(key, value): (&String, &String)| format!("{key}={value}");
@@ -77,7 +83,10 @@ impl Wishes {
             if !is_met {
                 labels.insert(key.clone(), value.as_str().into());
             }
-            ours.extend((!is_met || had.contains(&text(wish))).then(|| text(wish)));
+            ours.extend(
+                (!is_met || (is_new && is_open_to_kubelets(key)) || had.contains(&text(wish)))
+                    .then(|| text(wish)),
+            );
         }
         set(&mut node["metadata"], "labels", (!labels.is_empty()).then_some(labels.into()));
         record(node, OUR_LABELS, &ours);
@@ -213,6 +222,13 @@ fn entries(given: &Value) -> Vec<Value> {
         }
         other => vec![other.clone()],
     }
+}
+
+/// A kubelet that is given another of Kubernetes' own labels does not start.
+fn is_open_to_kubelets(key: &str) -> bool {
+    let domain = format!(".{}", key.split_once('/').map_or("", |(domain, _)| domain));
+    let is_under = |parents: [&str; 2]| parents.iter().any(|parent| domain.ends_with(parent));
+    !is_under([".kubernetes.io", ".k8s.io"]) || is_under([".kubelet.kubernetes.io", ".node.kubernetes.io"])
 }
 
 fn is_name(text: &str) -> bool {

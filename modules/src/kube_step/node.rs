@@ -47,7 +47,7 @@ pub fn await_node(run: &mut Run<'_>, goal: Value) -> anyhow::Result<()> {
     }
     let node = run.installation()?;
     let kubeconfig = node.path(node.profile.layout.kubelet_kubeconfig);
-    let options = json!({"name": run.node_name(), "kubeconfig": kubeconfig, "timeout": run.wait_timeout()});
+    let options = json!({"name": run.node_name(), "kubeconfig": kubeconfig, "timeout": super::embedded::start_timeout(run)});
     run.call::<WaitNode>(merged([options, goal])).map(drop)
 }
 

@@ -72,7 +72,7 @@ pub fn external_endpoint(config: &Value) -> Option<Endpoint> {
 }
 
 /// Flags that all controllers must agree on. Shared settings carry them under [`FLAGS_KEY`].
-pub const SHARED_FLAGS: [&str; 2] = ["disable-components", "enable-dynamic-config"];
+pub const SHARED_FLAGS: [&str; 3] = ["disable-components", "enable-dynamic-config", "feature-gates"];
 pub const FLAGS_KEY: &str = "flags";
 
 /// The first place in which `config` still has an address of the controller that `inherited` came from.

@@ -1,6 +1,8 @@
 //! The distributions, and the roles that a host can have in them.
 
 pub mod k0s;
+mod k0s_flags;
+pub mod networks;
 pub mod node_config;
 pub mod service;
 pub mod supervised;

@@ -4,22 +4,36 @@ use std::net::IpAddr;
 
 use serde_json::{Value, json};
 
-use super::service::{Service, Source};
-use super::{Distribution, Family, Profile, Role, k0s};
+use super::networks::Networks;
+use super::service::{Service, Source, is_on};
+use super::{Distribution, Family, Profile, Role, k0s, k0s_flags};
 use crate::endpoint::distinct;
-use crate::{Endpoint, Fault, Host, Result, Secret, token, yaml};
+use crate::labels::Wishes;
+use crate::prepare::Socket;
+use crate::values::Version;
+use crate::{Address, Endpoint, Fault, Host, Reason, Result, Secret, token, yaml};
 
 /// It outranks config.yaml and the drop-ins that sort before it, and replaces none of them.
 pub const DROP_IN: &str = "90-kubejoin.yaml";
-const LISTS: [&str; 3] = ["disable", "node-taint", "tls-san"];
+const LISTS: [&str; 4] = ["disable", "node-label", "node-taint", "tls-san"];
 const CONTROL_PLANE_TAINT: &str = "CriticalAddonsOnly=true:NoExecute";
+const KUBELET_FLAG: &str = "--kubelet-extra-args";
+const IPV6_GATE: &str = "IPv6SingleStack";
 
 pub struct NodeConfig<'a> {
     pub profile: &'static Profile,
     pub role: Role,
     pub node_name: &'a str,
     pub node_ip: Option<IpAddr>,
+    /// Its address in the other IP family.
+    pub second_node_ip: Option<IpAddr>,
     pub schedulable: bool,
+    pub wishes: &'a Wishes,
+    pub cri_socket: Option<&'a Socket>,
+    pub api_port: u16,
+    pub networks: Networks<'a>,
+    /// That of the host's program, if it is known.
+    pub release: Option<Version>,
     pub data_dir: Option<&'a str>,
     pub endpoint: Option<Endpoint>,
     /// The names for a control plane's certificates.
@@ -67,8 +81,10 @@ impl NodeConfig<'_> {
 
     /// The folder that the node will use. Of `installed`, the configuration files stay and the unit does not.
     pub fn data_dir(&self, installed: &Service) -> String {
-        let configured =
-            yaml::text(&self.overrides["data-dir"]).or(self.data_dir).or(installed.configured("data-dir"));
+        let flags = k0s_flags::given(self.overrides, self.role).unwrap_or_default();
+        let configured = (k0s_flags::value(&flags, "--data-dir").or(yaml::text(&self.overrides["data-dir"])))
+            .or(self.data_dir)
+            .or(installed.configured("data-dir"));
         configured.unwrap_or(self.profile.data_dir).to_owned()
     }
 
@@ -99,7 +115,7 @@ impl NodeConfig<'_> {
         match self.profile.family {
             _ if self.role == Role::Worker => true,
             Family::K0s => self.schedulable,
-            _ => self.overrides["disable-agent"] != true,
+            _ => !is_on(&self.overrides["disable-agent"]),
         }
     }
 
@@ -107,21 +123,17 @@ impl NodeConfig<'_> {
         let mut files = Vec::new();
         let role = if self.role == Role::Worker { "worker" } else { "controller" };
         let mut arguments = vec!["install".to_owned(), role.to_owned(), "--force".to_owned()];
+        if let Some(join) = self.join.as_ref().filter(|_| self.role == Role::ControlPlane) {
+            arguments.extend(k0s_flags::given(join.inherited, self.role)?);
+        }
+        arguments.extend(k0s_flags::given(self.overrides, self.role)?);
         if self.role == Role::ControlPlane {
-            let mut config = self.cluster_config();
-            let flags =
-                config.as_object_mut().and_then(|it| it.shift_remove(k0s::FLAGS_KEY)).unwrap_or_default();
-            if let Some(place) =
-                self.join.as_ref().and_then(|join| k0s::leftover_address(join.inherited, &config))
-            {
-                let place = place[1..].replace('/', ".");
-                return Err(Fault::invalid_argument(format!(
-                    "{place} holds another controller's own address"
-                ))
-                .with_hint("Give this host its own, in `overrides` (kubejoin_distribution_config)."));
+            let config = self.cluster_config();
+            self.expect_usable(&config)?;
+            if is_ipv6_alone(&config) && !arguments.iter().any(|flag| flag.contains(IPV6_GATE)) {
+                arguments.push(format!("--feature-gates={IPV6_GATE}=true"));
             }
             files.push((config_file.to_owned(), to_yaml(&config)?));
-            arguments.extend(yaml::items(&flags).iter().filter_map(Value::as_str).map(str::to_owned));
             arguments.push(format!("--config={config_file}"));
             if self.schedulable {
                 arguments.extend(["--enable-worker", "--no-taints"].map(str::to_owned));
@@ -132,24 +144,71 @@ impl NodeConfig<'_> {
             arguments.push(format!("--token-file={}", k0s::TOKEN_FILE));
         }
         if self.runs_kubelet() {
-            let node_ip = self.node_ip.map(|ip| format!(" --node-ip={ip}")).unwrap_or_default();
-            arguments.push(format!("--kubelet-extra-args=--hostname-override={}{node_ip}", self.node_name));
+            self.add_kubelet_flags(&mut arguments);
         }
-        arguments.extend(self.data_dir.map(|folder| format!("--data-dir={folder}")));
+        if k0s_flags::value(&arguments, "--data-dir").is_none() {
+            arguments.extend(self.data_dir.map(|folder| format!("--data-dir={folder}")));
+        }
         Ok((files, arguments))
+    }
+
+    /// The operator's own flags win.
+    fn add_kubelet_flags(&self, arguments: &mut Vec<String>) {
+        let mut extra = format!("{KUBELET_FLAG}=--hostname-override={}", self.node_name);
+        extra.extend(self.node_ips().map(|addresses| format!(" --node-ip={addresses}")));
+        // k0s keeps only the last of these flags, and in it the last value of a name.
+        extra.extend(k0s_flags::value(arguments, KUBELET_FLAG).map(|own| format!(" {own}")));
+        arguments.retain(|flag| !flag.starts_with(KUBELET_FLAG));
+        arguments.push(extra);
+        if k0s_flags::value(arguments, "--cri-socket").is_none() {
+            arguments.extend(self.cri_socket.map(|socket| format!("--cri-socket=remote:{socket}")));
+        }
+        for (name, items) in [("labels", self.wishes.own_labels()), ("taints", self.taints())] {
+            arguments.extend((!items.is_empty()).then(|| format!("--{name}={}", items.join(","))));
+        }
+    }
+
+    /// Refuses a k0s.yaml with which this controller would not start, or would take another's place.
+    fn expect_usable(&self, config: &Value) -> Result<()> {
+        if let Some(place) = self.join.as_ref().and_then(|join| k0s::leftover_address(join.inherited, config))
+        {
+            let place = place[1..].replace('/', ".");
+            return Err(Fault::invalid_argument(format!("{place} holds another controller's own address"))
+                .with_hint("Give this host its own, in `overrides` (kubejoin_distribution_config)."));
+        }
+        let Some(release) = self.release else { return Ok(()) };
+        let too_old = |what: &str, hint: &str| {
+            Err(Fault::new(Reason::UnsupportedHost, format!("k0s {release} {what}")).with_hint(hint))
+        };
+        let external = yaml::text(&config["spec"]["api"]["externalAddress"]);
+        let has_port = external.and_then(|it| it.parse::<Address>().ok()).is_some_and(|it| it.port.is_some());
+        if has_port && !takes_external_port(release) {
+            return too_old(
+                "takes no port in spec.api.externalAddress",
+                "Set kube_apiserver_port to the balancer's port, or use k0s 1.31.13, 1.32.10, 1.33.6, 1.34.1 or later.",
+            );
+        }
+        if is_ipv6_alone(config) && release.minor < 34 {
+            return too_old("does not run on IPv6 alone", "Use k0s 1.34 or later, or both IP families.");
+        }
+        Ok(())
     }
 
     fn cluster_config(&self) -> Value {
         let mut config = json!({"apiVersion": "k0s.k0sproject.io/v1beta1", "kind": "ClusterConfig", "metadata": {"name": "k0s"}});
-        match (&self.join, &self.endpoint) {
-            (Some(join), _) => merge(&mut config, join.inherited),
-            (None, Some(endpoint)) => {
-                // A port here would go into controllers' tokens too, so the usual one is left out.
-                let is_usual = endpoint.port == self.profile.api_port;
-                let address = if is_usual { endpoint.host.to_string() } else { endpoint.authority() };
-                merge(&mut config, &json!({"spec": {"api": {"externalAddress": address}}}));
-            }
-            (None, None) => {}
+        merge(&mut config, &self.cluster_settings());
+        if let Some(port) = self.unusual_api_port() {
+            merge(&mut config, &json!({"spec": {"api": {"port": port}}}));
+        }
+        if let Some(endpoint) = self.endpoint.as_ref().filter(|_| self.join.is_none()) {
+            // A port here would go into controllers' tokens too, so the API server's own is left out.
+            let own = self.overrides["spec"]["api"]["port"].as_u64().unwrap_or(self.api_port.into());
+            let address = if own == u64::from(endpoint.port) {
+                endpoint.host.to_string()
+            } else {
+                endpoint.authority()
+            };
+            merge(&mut config, &json!({"spec": {"api": {"externalAddress": address}}}));
         }
         // Without `node_ip` these nulls drop the other controller's addresses, and k0s finds its own.
         merge(
@@ -161,6 +220,7 @@ impl NodeConfig<'_> {
             merge(&mut config, &json!({"spec": {"network": {"controlPlaneLoadBalancing": null}}}));
         }
         merge(&mut config, self.overrides);
+        merge(&mut config, &json!({k0s::FLAGS_KEY: null}));
         let storage = &config["spec"]["storage"];
         let runs_etcd = storage["type"] != "kine" && storage["etcd"]["externalCluster"].is_null();
         if runs_etcd && self.overrides["spec"]["storage"]["etcd"]["peerAddress"].is_null() {
@@ -172,24 +232,48 @@ impl NodeConfig<'_> {
     fn supervised(&self, config_file: &str) -> Result<(Files, Vec<String>)> {
         let mut config = json!({});
         if self.role == Role::ControlPlane {
-            merge(&mut config, self.join.as_ref().map_or(&Value::Null, |join| join.inherited));
+            merge(&mut config, &self.cluster_settings());
             merge(&mut config, &json!({"tls-san": self.certified_names()}));
-            if !self.schedulable {
+            if !self.schedulable
+                && !self
+                    .taints()
+                    .iter()
+                    .any(|it| it.starts_with("CriticalAddonsOnly") && it.ends_with(":NoExecute"))
+            {
                 config["node-taint"] = json!([CONTROL_PLANE_TAINT]);
             }
             // RKE2 always runs etcd. A joiner says `false`, in case the host has a founder's configuration.
             if self.profile.distribution == Distribution::K3s {
+                merge(&mut config, &json!({"https-listen-port": self.unusual_api_port()}));
                 config["cluster-init"] =
                     json!(self.join.is_none() && self.overrides["datastore-endpoint"].is_null());
             }
         }
-        merge(
-            &mut config,
-            &json!({"node-name": self.node_name, "node-ip": self.node_ip, "data-dir": self.data_dir}),
-        );
+        // A server's addresses must be of its cluster's families.
+        let networks = self.overrides.get("cluster-cidr").unwrap_or(&config["cluster-cidr"]);
+        let takes_both = self.role == Role::Worker || is_dual_stack(networks);
+        let listed = |items: Vec<String>| (!items.is_empty()).then_some(items);
+        let own = json!({
+            "node-name": self.node_name,
+            "node-ip": if takes_both { json!(self.node_ips()) } else { json!(self.node_ip) },
+            "data-dir": self.data_dir,
+            "node-label": listed(self.wishes.own_labels()),
+            "container-runtime-endpoint": self.cri_socket.map(Socket::to_string),
+        });
+        merge(&mut config, &own);
+        if let Some(taints) = listed(self.taints()) {
+            merge(&mut config, &json!({"node-taint": taints}));
+        }
         let mut overrides = self.overrides.clone();
         for key in LISTS.into_iter().filter(|key| self.overrides[key].is_string()) {
             overrides[key] = json!([self.overrides[key]]);
+        }
+        // A list of these would add to the variables' value, and not take its place.
+        for key in ["cluster-cidr", "service-cidr"]
+            .into_iter()
+            .filter(|key| self.join.is_none() && overrides[key].is_array())
+        {
+            merge(&mut config, &json!({key: null}));
         }
         merge(&mut config, &overrides);
         if is_dual_stack(&config["cluster-cidr"])
@@ -199,7 +283,7 @@ impl NodeConfig<'_> {
             return Err(Fault::invalid_argument(
                 "the cluster has both IP families, and this host's `node-ip` only one",
             )
-            .with_hint("Set `node-ip` to both addresses, in `overrides` (kubejoin_distribution_config)."));
+            .with_hint("Set ipv6_stack and give the host `ip6`, or set `node-ip` to both addresses in `overrides` (kubejoin_distribution_config)."));
         }
         if let Some(join) = &self.join {
             config["server"] = json!(join.server);
@@ -210,7 +294,7 @@ impl NodeConfig<'_> {
         }
         // A plain key would replace the host's own list.
         let appending = |(key, value): (&String, &Value)| match key.as_str() {
-            "tls-san" | "node-taint" => (format!("{key}+"), value.clone()),
+            "tls-san" | "node-label" | "node-taint" => (format!("{key}+"), value.clone()),
             _ => (key.clone(), value.clone()),
         };
         let config: Value = config.as_object().into_iter().flatten().map(appending).collect();
@@ -218,9 +302,43 @@ impl NodeConfig<'_> {
         Ok((vec![(format!("{config_file}.d/{DROP_IN}"), to_yaml(&config)?)], vec![role.to_owned()]))
     }
 
+    /// Those of the running cluster, or of the one that this host founds.
+    fn cluster_settings(&self) -> Value {
+        self.join.as_ref().map_or_else(|| self.networks.settings(self.profile), |join| join.inherited.clone())
+    }
+
+    fn unusual_api_port(&self) -> Option<u16> {
+        Some(self.api_port).filter(|port| *port != self.profile.api_port)
+    }
+
+    fn node_ips(&self) -> Option<String> {
+        let first = self.node_ip?;
+        Some(self.second_node_ip.map_or(first.to_string(), |second| format!("{first},{second}")))
+    }
+
+    fn taints(&self) -> Vec<String> {
+        self.wishes.taints.iter().map(ToString::to_string).collect()
+    }
+
     fn certified_names(&self) -> Vec<String> {
         distinct(self.endpoint.iter().map(|endpoint| &endpoint.host).chain(&self.names).map(Host::to_string))
     }
+}
+
+fn is_ipv6_alone(k0s_config: &Value) -> bool {
+    yaml::text(&k0s_config["spec"]["network"]["podCIDR"]).is_some_and(|subnet| subnet.contains(':'))
+}
+
+fn takes_external_port(k0s: Version) -> bool {
+    let first_patch = match k0s.minor {
+        ..=30 => return false,
+        31 => 13,
+        32 => 10,
+        33 => 6,
+        34 => 1,
+        _ => 0,
+    };
+    k0s.patch.is_none_or(|patch| patch >= first_patch)
 }
 
 /// Whether a list of addresses or networks, in any spelling, has both families.

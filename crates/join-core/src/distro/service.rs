@@ -71,7 +71,7 @@ impl Service {
     /// Why the node may use another folder than [`Self::data_dir`].
     pub fn doubt(&self) -> Option<String> {
         let is_plain = |path: &str| path.starts_with('/') && !path.contains(['$', '%', '`']);
-        let is_rootless = self.values("rootless").last().is_some_and(|it| *it != false && *it != "false");
+        let is_rootless = self.is_on("rootless");
         let is_odd = |(_, config): &(_, Value)| {
             let folder = &config["data-dir"];
             !(folder.is_null() || folder.is_string()) || !config["data-dir+"].is_null()
@@ -91,6 +91,11 @@ impl Service {
 
     pub fn add_doubt(&mut self, why: String) {
         self.unit.doubt.get_or_insert(why);
+    }
+
+    /// A switch of k3s or RKE2.
+    pub fn is_on(&self, key: &str) -> bool {
+        self.values(key).last().is_some_and(is_on)
     }
 
     /// What the configuration files alone say.
@@ -191,6 +196,12 @@ impl Service {
         let name = format!("{}_{name}", self.profile.name).to_ascii_uppercase();
         self.unit.variable(&name).filter(|word| !word.text.is_empty())
     }
+}
+
+/// Go reads `0`, `f` and `false` as off.
+pub(crate) fn is_on(switch: &Value) -> bool {
+    let text = switch.to_string().trim_matches(['"', ' ']).to_ascii_lowercase();
+    !["null", "", "0", "f", "false"].contains(&text.as_str())
 }
 
 impl Setting {

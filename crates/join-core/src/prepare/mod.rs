@@ -19,7 +19,7 @@ pub use self::cni::candidate_folders as cni_folders;
 pub use self::facts::{Facts, without_swap};
 pub use self::plan::{Download, File, Plan};
 pub use self::release::Release;
-pub use self::request::Request;
+pub use self::request::{Request, Socket};
 pub use self::sources::checksum_for;
 use self::system::System;
 use crate::{Fault, Reason, Result};

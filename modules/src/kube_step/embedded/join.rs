@@ -12,11 +12,12 @@ use join_host::{Deadline, files, poll, programs};
 use serde_json::{Value, json};
 
 use super::program;
+use super::variables::{self, start_timeout};
 use crate::join_config::{self, JoinConfig};
 use crate::join_preflight::JoinPreflight;
 use crate::join_token_rewrite::JoinTokenRewrite;
 use crate::kube_node_info::KubeNodeInfo;
-use crate::kube_step::run::{Run, items, merged};
+use crate::kube_step::run::{Run, merged};
 use crate::kube_step::{install, probe};
 use crate::wait_apiserver::WaitApiserver;
 
@@ -26,6 +27,9 @@ const SETTLING_TIME: Duration = Duration::from_secs(15);
 pub fn check(run: &mut Run<'_>) -> anyhow::Result<()> {
     let node = configure(run, json!({"operation": "check"}))?;
     run.host.memory.lacks_kubelet = !node.runs_kubelet;
+    if node.runs_kubelet && variables::cri_socket(run) != variables::chosen(run, "cri_socket") {
+        run.host.task.warn("cri_socket does not apply: this host has no such socket, so the bundled containerd runs its pods.");
+    }
     // The survey looked where the host's unit and configuration point.
     if matches!(run.node.action, Action::Init | Action::Join)
         && run.node.data_dir.as_ref() != Some(&node.data_dir)
@@ -100,7 +104,7 @@ pub fn start(run: &mut Run<'_>) -> anyhow::Result<()> {
     run.host.command(&["systemctl", verb, "--no-block", &unit])?;
     let admin = run.is_control_plane().then(|| node.admin_kubeconfig());
     let kubelet = (!run.host.memory.lacks_kubelet).then(|| node.path(node.profile.layout.kubelet_kubeconfig));
-    let deadline = run.wait_timeout().into();
+    let deadline = start_timeout(run).into();
     for path in admin.into_iter().chain(kubelet) {
         poll::until(deadline, || {
             let is_written = files::read(&path).is_ok_and(|text| text.contains("server:"));
@@ -116,7 +120,7 @@ pub fn start(run: &mut Run<'_>) -> anyhow::Result<()> {
 /// A ready API server has its vote in etcd.
 pub fn await_control_plane(run: &mut Run<'_>) -> anyhow::Result<()> {
     let kubeconfig = run.installation()?.admin_kubeconfig();
-    run.call::<WaitApiserver>(json!({"kubeconfig": kubeconfig, "timeout": run.wait_timeout()}))?;
+    run.call::<WaitApiserver>(json!({"kubeconfig": kubeconfig, "timeout": start_timeout(run)}))?;
     // Only then can k0s make tokens.
     if run.cluster.distribution == Distribution::K0s && run.node.action.founds() {
         let program = program(run)?;
@@ -153,22 +157,7 @@ pub(super) fn install_service(run: &mut Run<'_>, node: &join_config::Output) -> 
 }
 
 pub(super) fn configure(run: &mut Run<'_>, options: Value) -> anyhow::Result<join_config::Output> {
-    let passed_on = run.host.options(&[
-        ("node_name", "kube_override_hostname"),
-        ("node_ip", if run.host.settings.ipv4_stack == Some(false) { "ip6" } else { "ip" }),
-        ("data_dir", "kubejoin_data_dir"),
-        ("overrides", "kubejoin_distribution_config"),
-    ]);
-    let names =
-        [json!(run.cluster.servers), run.variable("supplementary_addresses_in_ssl_keys")].map(items).concat();
-    let planned = json!({
-        "distribution": run.cluster.distribution,
-        "role": run.node.role,
-        "schedulable": run.is_schedulable(),
-        "endpoint": run.cluster.shared_endpoint,
-        "cert_sans": names,
-    });
-    run.call::<JoinConfig>(merged([passed_on, planned, options]))
+    run.call::<JoinConfig>(merged([variables::options(run)?, options]))
 }
 
 fn copies_program(run: &Run<'_>) -> bool {

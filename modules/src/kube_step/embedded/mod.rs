@@ -8,6 +8,7 @@ mod renew;
 mod reset;
 mod service;
 mod upgrade;
+mod variables;
 
 use join_core::plan::step::Op;
 use join_core::{Fault, Reason};
@@ -16,6 +17,7 @@ use join_host::programs;
 pub use self::recover::{await_own_node, check_restore, free_own_name};
 pub use self::remove::records_of;
 pub use self::service::{retire, stop};
+pub use self::variables::start_timeout;
 use super::run::Run;
 
 /// `None` for a step that is the same as with kubeadm.
