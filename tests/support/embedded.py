@@ -9,10 +9,11 @@ from pathlib import Path
 import yaml
 from cryptography import x509
 
+from lab.standins.build import build
 from lab.standins.equip import equip
 from lab.topology import node_named
 from support import expiry
-from support.scenario import etcd_members, lab, on, started
+from support.scenario import ROOT, etcd_members, lab, on, started
 
 
 @dataclass
@@ -51,11 +52,25 @@ class Distribution:
         return (end - datetime.now(UTC)).days
 
 
-def _supervised(name, control_plane_unit):
+@dataclass
+class Supervised(Distribution):
+    """k3s or RKE2."""
+
+    join_port: int
+
+    def url(self, address):
+        return f"https://{address}:{self.join_port}"
+
+    def server_of(self, host):
+        drop_in = f"/etc/rancher/{self.name}/config.yaml.d/90-kubejoin.yaml"
+        return yaml.safe_load(on(host, "cat", drop_in))["server"]
+
+
+def _supervised(name, control_plane_unit, join_port):
     data, admin_conf = f"/var/lib/rancher/{name}", f"/etc/rancher/{name}/{name}.yaml"
     authorities = f"{data}/server/tls/{{,etcd/}}*-ca.key"
     leaves = f"{data}/{{agent,server/tls,server/tls/etcd}}/*.crt {admin_conf}"
-    return Distribution(name, admin_conf, control_plane_unit, f"{name}-agent", authorities, leaves)
+    return Supervised(name, admin_conf, control_plane_unit, f"{name}-agent", authorities, leaves, join_port)
 
 
 K0S = Distribution(
@@ -66,7 +81,11 @@ K0S = Distribution(
     "/var/lib/k0s/pki/{,etcd/}*ca.key",
     "/var/lib/k0s/{pki/*.crt,pki/etcd/*.crt,pki/*.conf,kubelet/pki/kubelet-client-current.pem}",
 )
-DISTRIBUTIONS = {"k0s": K0S, "k3s": _supervised("k3s", "k3s"), "rke2": _supervised("rke2", "rke2-server")}
+DISTRIBUTIONS = {
+    "k0s": K0S,
+    "k3s": _supervised("k3s", "k3s", 6443),
+    "rke2": _supervised("rke2", "rke2-server", 9345),
+}
 
 
 def inventory():
@@ -82,6 +101,15 @@ def voters(host):
     members = etcd_members(host)
     assert all(members.values()), members
     return sorted(name.partition("-")[0] for name in members)
+
+
+def boot(*hosts, beside=()):
+    """Replace the lab with these blank hosts. `beside` is more words for `lab up`."""
+    build(ROOT / ".build/standins")
+    lab("down")
+    lab("up", *beside, *hosts)
+    for host in hosts:
+        equip(node_named(host))
 
 
 def wipe(*hosts):
