@@ -85,6 +85,7 @@ def test_only_what_a_join_leaves_counts_as_a_trace(tmp_path, distribution, name,
 
 @pytest.mark.parametrize("separate", [True, False])
 def test_a_servers_tokens_are_read(tmp_path, ca, separate):
+    # k3s: pkg/server/handlers/token.go
     server = full_token(ca)
     agent = full_token(ca, f"node:{AGENT_PASSWORD}") if separate else server
     files = {"token": f"{server}\n", "agent-token": f"{agent}\n", "tls/server-ca.crt": ca.pem}
@@ -101,6 +102,7 @@ def test_a_servers_tokens_are_read(tmp_path, ca, separate):
 
 @pytest.mark.parametrize("ready", ["True", "Unknown"])
 def test_a_node_password_is_revoked_unless_its_node_is_ready(cluster, ready):
+    # rke2-docs: docs/advanced.md
     name = f"agent-{ready.lower()}"
     cluster.put("/api/v1/nodes", name, status={"conditions": [{"type": "Ready", "status": ready}]})
     cluster.put("/api/v1/namespaces/kube-system/secrets", f"{name}.node-password.rke2")

@@ -61,6 +61,7 @@ def lay_out(root, ca, files, old, data_dir="var/lib/rancher/k3s"):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_only_the_place_that_counts_changes(tmp_path, servers, ca, layout):
+    # k3s: pkg/configfilearg/parser.go; rke2-docs: docs/install/configuration.md
     old, live = dead_url(), servers.https(supervisor(ca.pem))
     path = lay_out(tmp_path, ca, LAYOUTS[layout], old)
     before, options = snapshot(tmp_path), {"root": tmp_path, "servers": live}
@@ -77,6 +78,7 @@ def test_only_the_place_that_counts_changes(tmp_path, servers, ca, layout):
 
 
 def test_rke2_with_both_units_and_a_data_folder_of_its_own(tmp_path, servers, ca):
+    # rke2: bundle/lib/systemd/system
     units = "usr/local/lib/systemd/system"
     files = {
         f"{units}/rke2-{role}.service": f"[Service]\nExecStart=rke2 {role}" for role in ("agent", "server")

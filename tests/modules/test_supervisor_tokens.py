@@ -21,6 +21,7 @@ def got_credential(server):
 @pytest.mark.parametrize("credential", [f"server:{SERVER_PASSWORD}", f":{SERVER_PASSWORD}", BOOTSTRAP_TOKEN])
 @pytest.mark.parametrize("program", ["k3s", "rke2"])
 def test_the_first_ready_server_of_the_tokens_cluster_is_chosen(servers, ca, program, credential):
+    # k3s: pkg/server/handlers/router.go; rke2 issue 6208 shows the prefix /v1-rke2
     other = pki.authority()
     strangers = [
         servers.https(supervisor(bundle, program), identity=other.issue_server())
@@ -46,6 +47,7 @@ def test_a_token_file_is_left_as_it_is(servers, ca, tmp_path):
 
 @pytest.mark.parametrize("vector", VECTORS, ids=lambda vector: vector["name"])
 def test_the_hash_is_the_one_that_go_computes(servers, vector):
+    # k3s: pkg/clientaccess/token.go
     """The vectors' keys are gone, so a matching hash shows as a failure at the next step."""
     server = servers.https(supervisor(vector["ca_bundle"]))
     assert "does not vouch" in fail(MODULE, "no_server", token=vector["token"], server=server)["msg"]

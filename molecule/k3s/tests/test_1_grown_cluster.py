@@ -27,6 +27,7 @@ def identities():
 
 
 def test_the_newcomers_took_over_the_clusters_tokens_and_settings():
+    # rke2-docs: docs/security/token.md; k3s: pkg/server/handlers/token.go
     assert api.ready_nodes() == {"cp1", "cp2", "cp3", "w1", "w2"}
     assert voters() == ["cp1", "cp2", "cp3"]
     assert (drop_in("cp3")["agent-token"], drop_in("cp3")["disable"]) == ("0123", "traefik")
@@ -53,6 +54,7 @@ def test_an_agent_whose_server_is_gone_is_still_a_member(before):
 
 
 def test_repair_repoints_the_agent_on_its_command_line(before, search):
+    # k3s-ansible: roles/k3s_agent/tasks/main.yml; k3s: pkg/agent/loadbalancer/config.go
     unit = on("w1", "cat", UNIT)
     assert play("repair", "--check", "--diff", "--limit=w1").changed == {"w1"}
     assert on("w1", "cat", UNIT) == unit
@@ -66,6 +68,7 @@ def test_repair_repoints_the_agent_on_its_command_line(before, search):
 
 
 def test_with_consent_both_hosts_are_replaced_through_a_survivor(before, search):
+    # k3s: pkg/etcd/member_controller.go; k3s-docs: docs/architecture.md
     search.play("scale", kubejoin_remove_etcd_members="cp1")
     assert drop_in("cp1")["server"] == CP2
     assert voters() == ["cp1", "cp2", "cp3"]

@@ -14,6 +14,7 @@ def test_the_second_server_has_a_vote():
 
 
 def test_the_agent_joined_the_supervisor_and_is_found_in_its_folder():
+    # rke2-docs: docs/install/ha.md for the port, docs/security/cis_self_assessment112.md for the files
     assert api.ready_nodes() == {"cp1", "cp2", "w1"}
     assert (
         module("w1", "k3s_server_address", servers="198.51.100.11")["server"] == "https://198.51.100.11:9345"
@@ -25,6 +26,7 @@ def test_the_agent_joined_the_supervisor_and_is_found_in_its_folder():
 
 
 def test_the_kubeconfig_that_was_handed_back_works_from_another_host():
+    # rke2-docs: docs/cluster_access.md
     text = (Path(__file__).parents[1] / "artifacts/kubeconfig.cfg").read_text()
     assert yaml.safe_load(text)["clusters"][0]["cluster"]["server"] == CP1
     on("w1", "tee", "/root/admin.conf", stdin=text)
@@ -39,6 +41,7 @@ def test_a_join_that_was_cut_off_at_its_last_step_is_completed_with_no_restart()
 
 
 def test_with_consent_an_agent_whose_node_was_deleted_starts_over():
+    # The node password goes with the Node. (rke2-docs: docs/advanced.md)
     on("w1", "systemctl", "stop", "rke2-agent")
     api.kubectl("delete", "node", "w1")
     key = on("w1", "cat", "/srv/cluster/agent/client-kubelet.key")
@@ -48,6 +51,7 @@ def test_with_consent_an_agent_whose_node_was_deleted_starts_over():
 
 
 def test_a_member_goes_only_with_the_node_that_is_its_own():
+    # k3s: pkg/etcd/member_controller.go
     member = next(name for name in etcd_members("cp1") if name.startswith("cp2-"))
 
     def remove_while_node_has(name):
