@@ -1,4 +1,4 @@
-"""The stand-ins for k3s and RKE2 against what upstream says of the originals: one server, with no kubelet.
+"""The stand-ins for k3s and RKE2 against what upstream says of the originals: servers with no kubelet.
 
 The tests run in order, each on what the one before has left.
 """
@@ -17,12 +17,14 @@ from support.cluster import programs
 from lab.standins.build import build
 from lab.standins.equip import PROGRAMS
 
-ADDRESS, RELEASE = "198.51.100.11", "1.33.4"
+ADDRESS, SECOND_ADDRESS, RELEASE = "198.51.100.11", "198.51.100.12", "1.33.4"
 PATIENCE_SECONDS = 120
 
 
 class Host:
-    def __init__(self, program, root):
+    def __init__(self, program, root, prefix=()):
+        """`prefix` runs the server in another network namespace."""
+        self.prefix = prefix
         self.name, self.program, self.root = program.name, program, root
         self.data, self.config = root / "var/lib/rancher" / self.name, root / "etc/rancher" / self.name
         self.environment = {**os.environ, "STANDIN_ROOT": str(root)}
@@ -48,6 +50,25 @@ class Host:
         command = [programs(RELEASE) / "kubectl", f"--kubeconfig={self.config / self.name}.yaml", *words]
         return subprocess.run(command, input=stdin, check=True, stdout=subprocess.PIPE, text=True).stdout
 
+    def add_node(self, name):
+        """Return once its server has named its etcd member."""
+        node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}}
+        self.kubectl("apply", "--filename=-", stdin=json.dumps(node))
+        wait(lambda: self.member_of(name))
+
+    def member_of(self, node, key="node-name"):
+        metadata = json.loads(self.kubectl("get", "node", node, "--output=json"))["metadata"]
+        return metadata["annotations"].get(f"etcd.{self.name}.cattle.io/{key}")
+
+    def members(self):
+        tls = self.data / "server/tls/etcd"
+        proof = f"--cacert={tls}/server-ca.crt", f"--cert={tls}/client.crt", f"--key={tls}/client.key"
+        command = [programs("etcd") / "etcdctl", "member", "list", "--write-out=json", *proof]
+        return sorted(member["name"] for member in json.loads(subprocess.check_output(command))["members"])
+
+    def member(self):
+        return (self.data / "server/db/etcd/name").read_text()  # rke2: pkg/rke2/rke2.go
+
     def certificates(self):
         return {str(file.relative_to(self.data)): file.read_text() for file in self.data.glob("**/*.crt")}
 
@@ -55,11 +76,13 @@ class Host:
     def serving(self):
         log = self.root / "log"
         with log.open("w") as file:
-            server = subprocess.Popen([self.program, "server"], env=self.environment, stderr=file)
+            server = subprocess.Popen(
+                [*self.prefix, self.program, "server"], env=self.environment, stderr=file
+            )
         try:
             wait(lambda: "up and running" in log.read_text() or server.poll() is not None)
             assert server.poll() is None, log.read_text()
-            yield
+            yield server
         finally:
             server.terminate()
             server.wait()
@@ -73,13 +96,19 @@ def wait(look):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _address():
-    """An API server will not advertise a loopback address."""
+def elsewhere():
+    """Give this namespace an address, and return the words that run a command in a neighbouring one."""
     links = json.loads(subprocess.check_output(["ip", "-json", "link"]))
     assert [link for link in links if "UP" in link["flags"]] == links[:1], "run these under scripts/isolated"
-    subprocess.run(["ip", "address", "add", ADDRESS, "dev", "lo"], check=True)
-    yield
-    subprocess.run(["ip", "address", "delete", f"{ADDRESS}/32", "dev", "lo"], check=True)
+    command = ["unshare", "--net", "sh", "-c", "echo; exec cat"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        prefix = ["nsenter", f"--net=/proc/{holder.pid}/ns/net"]
+        subprocess.run(f"ip link add eth1 type veth peer name eth1 netns {holder.pid}".split(), check=True)
+        for words, address in ([], ADDRESS), (prefix, SECOND_ADDRESS):
+            batch = f"address add {address}/24 dev eth1\nlink set eth1 up\nlink set lo up\n"
+            subprocess.run([*words, "ip", "-batch", "-"], input=batch, text=True, check=True)
+        yield prefix
 
 
 @pytest.fixture(scope="module", params=["k3s", "rke2"])
@@ -120,10 +149,8 @@ def test_a_reset_needs_no_server_and_a_start_before_the_next(host):
     assert "reset-flag" in host.run("server", "--cluster-reset", "--server=", fails=True)
     with host.serving():
         assert "after" in host.kubectl("get", "configmaps")
-        node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "cp1"}}
-        host.kubectl("create", "--filename=-", stdin=json.dumps(node))
-        name = (host.data / "server/db/etcd/name").read_text()  # rke2: pkg/rke2/rke2.go
-        wait(lambda: name in host.kubectl("get", "node", "cp1", "--output=json"))
+        host.add_node("cp1")
+        assert [host.member_of("cp1")] == [host.member()] == host.members()
     assert not (host.data / "server/db/reset-flag").exists()
     host.configure()
 
@@ -171,3 +198,40 @@ def test_a_snapshot_and_its_token_restore_a_blank_host(host):  # rke2-docs: docs
         names = host.kubectl("get", "configmaps", "--output=name").split()
         assert ("configmap/before" in names, "configmap/after" in names) == (True, False)
         assert {"k3s": ":7443", "rke2": ":6443"}[host.name] in host.kubectl("config", "view")
+
+
+@pytest.fixture
+def second(host, elsewhere):
+    host.configure()
+    second = Host(host.program, host.root.with_name("second"), elsewhere)
+    url = f"https://{ADDRESS}:{6443 if host.name == 'k3s' else 9345}"
+    token = (host.data / "server/token").read_text().strip()
+    second.configure(node_ip=SECOND_ADDRESS, node_name="cp2", cluster_init=False, server=url, token=token)
+    return second
+
+
+def test_a_second_server_leaves_and_returns(host, second):
+    def await_whole():
+        wait(lambda: host.member_of("cp2") == second.member())
+        assert host.members() == [host.member(), second.member()]
+
+    with host.serving():
+        with second.serving() as server:
+            host.add_node("cp2")
+            await_whole()
+            # k3s issues 4002 and 13498; rke2: pkg/rke2/spc.go
+            host.kubectl("annotate", "node", "cp2", f"etcd.{host.name}.cattle.io/remove=true")
+            wait((second.data / "server/db/etcd/tombstone").exists)
+            wait(lambda: host.member_of("cp2", "removed-node-name") == second.member())
+            assert host.members() == [host.member()]
+            wait(lambda: host.name == "rke2" or server.poll() is not None)
+        with second.serving():
+            await_whole()
+    # rke2-docs: docs/datastore/backup_restore.md
+    host.run("server", "--cluster-reset")
+    shutil.rmtree(second.data / "server/db")
+    with host.serving(), second.serving():
+        await_whole()
+        host.kubectl("delete", "node", "cp2")  # rke2-docs: docs/advanced.md
+        assert host.members() == [host.member()]
+        assert "cp2.node-password" not in host.kubectl("get", "secrets", "--namespace=kube-system")
