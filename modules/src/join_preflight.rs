@@ -74,7 +74,7 @@ impl Module for JoinPreflight {
             "Run it on the joining host, with the join's environment. It checks the name, the port, TLS, the CA, the \
              certificate's names, readiness, the token, the Node name, the clock and the proxy variables; for kubeadm \
              also cluster-info, the token's signature in it and the server that it names, and for its control \
-             planes the cluster's `controlPlaneEndpoint` and the certificate key.",
+             planes the cluster's `controlPlaneEndpoint` and the certificate key; for RKE2 also port 6443.",
             "It fails on a finding of severity `error`, with the first one's `reason`. A check that lacks what it \
              needs is listed as `not_checked`.",
             "Nothing is changed. A credential is sent only to a server that the cluster's CA verifies, and a k0s \
@@ -132,14 +132,17 @@ impl Module for JoinPreflight {
         });
         let mut join = join.map_err(|fault| sole_finding(Topic::Input, fault))?;
         let mut candidates = Vec::new();
-        if !options.servers.is_empty() {
-            let others = endpoints(&options.servers, join.server.port);
-            let servers = distinct([join.server.clone()].into_iter().chain(others));
+        let others = endpoints(&options.servers, join.server.port);
+        if !others.is_empty() {
+            let servers = distinct([join.server.clone()].into_iter().chain(others.clone()));
             let trials = preflight::try_servers(&join, servers, deadline)?;
             join.server = trials.winner().map_err(|fault| sole_finding(Topic::Connection, fault))?.0.clone();
             candidates = trials.reports();
         }
-        let seen = preflight::walk(&join, operator.as_ref(), deadline)?;
+        let mut seen = preflight::walk(&join, operator.as_ref(), deadline)?;
+        if seen.greeting.is_ok() {
+            seen.api_ports = preflight::try_api_ports(&join, &others, deadline);
+        }
         let verdict::Verdict { findings, passed, verified } =
             verdict::judge(&join, &seen, &preflight::proxy_settings());
         for finding in findings.iter().filter(|finding| finding.severity == Severity::Warning) {

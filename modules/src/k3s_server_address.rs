@@ -10,7 +10,7 @@ use join_core::membership::NamedServer;
 use join_core::pki::CaBundle;
 use join_core::repoint::Repoint;
 use join_core::selection::{CandidateReport, Mode};
-use join_core::{Address, Endpoint, Fault, FilePath, Reason, Result, Secret, Timeout};
+use join_core::{Address, Fault, FilePath, Reason, Result, Secret, Timeout};
 use join_host::installation::Installation;
 use join_host::kubeconfig::KubeconfigFile;
 use join_host::{Credential, Deadline, files, race, service, supervisor, system};
@@ -81,7 +81,8 @@ impl Module for K3sServerAddress {
             "Changes `server` in the one place that counts: the unit's command line, or else the last configuration \
              file or drop-in that sets it, or else the unit's environment. Comments, quoting, line ends, the owner, \
              the mode and symlinks survive, and the write is atomic.",
-            "A server is usable if the node's own CA verifies it and its supervisor is ready. The token is never sent.",
+            "A server is usable if the node's own CA verifies it and its supervisor is ready. The token is never sent. \
+             An address that lacks `https://`, which the node cannot use, gets it.",
             "A running node does not notice the change. Reload systemd and restart `service`.",
         ],
         examples: include_str!("examples/k3s_server_address.yml"),
@@ -101,7 +102,7 @@ impl Module for K3sServerAddress {
         let (service, setting) = find_server(&options, root)?;
         let (file, source) = setting.place();
         let path = file.path.display().to_string();
-        let current: Endpoint = setting.value.parse().context(path.clone())?;
+        let current = setting.endpoint(service.profile).context(path.clone())?;
         let endpoint = options.endpoint.as_ref().map(|endpoint| endpoint.or_port(current.port));
         let servers = endpoints(&options.servers, current.port);
         let rule = Repoint {
@@ -123,7 +124,8 @@ impl Module for K3sServerAddress {
             })?;
         let (server, _) = trials.winner().context(path.clone())?;
         let mut backup = None;
-        if *server != current {
+        let stays = *server == current && setting.is_https();
+        if !stays {
             let content = setting.replaced_by(server).context(path.clone())?;
             backup = task.change(server_diff(&path, &setting.value, server), || {
                 let care = files::Care { backup: options.backup, adds_secret: false };
@@ -137,7 +139,7 @@ impl Module for K3sServerAddress {
             ));
         }
         Ok(Output {
-            server: if *server == current { setting.value.clone() } else { server.to_string() },
+            server: if stays { setting.value.clone() } else { server.to_string() },
             original_server: setting.value.clone(),
             distribution: service.profile.distribution,
             path,
@@ -153,14 +155,15 @@ impl Module for K3sServerAddress {
 /// The server that an agent names, and whether it works.
 pub fn named_server(node: &Installation, deadline: Deadline) -> Option<NamedServer> {
     let setting = node.service.server()?;
-    let server: Endpoint = setting.value.parse().ok()?;
+    let server = setting.endpoint(node.profile).ok()?;
     let (credential, check) = readiness(node.profile, &node.data_dir);
     Some(NamedServer {
         resolves_to: Vec::new(),
         path: setting.place().0.path.display().to_string(),
         local: server.host.ip().is_some_and(system::is_local),
         works: Some(
-            supervisor::probe_as_agent(&server, &node.ca().ok()?, credential, check, deadline).is_ok(),
+            setting.is_https()
+                && supervisor::probe_as_agent(&server, &node.ca().ok()?, credential, check, deadline).is_ok(),
         ),
         server,
     })

@@ -127,11 +127,13 @@ impl Module for KubeClusterPlan {
     type Fragment = Inventory;
     type Output = Plan;
 
-    fn run(options: Options, inventory: Inventory, task: &mut Task) -> anyhow::Result<Plan> {
+    fn run(options: Options, mut inventory: Inventory, task: &mut Task) -> anyhow::Result<Plan> {
         let hosts =
             options.hosts.into_iter().map(HostOption::into_surveyed).collect::<Result<Vec<_>, _>>()?;
+        let profile = options.distribution.map_or(&KUBEADM, Distribution::profile);
+        inventory.keep_to_ports_of(profile);
         let mut plan = plan::plan(&Request {
-            profile: options.distribution.map_or(&KUBEADM, Distribution::profile),
+            profile,
             hosts: &hosts,
             inventory: &inventory,
             settings: &options.settings.unwrap_or_default(),
@@ -146,7 +148,7 @@ impl Module for KubeClusterPlan {
             intent: options.intent,
             now: join_host::system::now(),
         })?;
-        plan.notes.extend(unread::review(&options.variables, &options.other_groups));
+        plan.notes.extend(unread::review(profile, &options.variables, &options.other_groups));
         plan.warnings.iter().for_each(|warning| task.warn(warning));
         plan.note_warnings().filter(|_| options.warn).for_each(|warning| task.warn(warning));
         Ok(plan)

@@ -91,7 +91,7 @@ impl Module for KubeClusterReport {
         let subjects = options.hosts.into_iter().map(HostOption::into_subject).collect::<Result<Vec<_>>>()?;
         let plan = options.plan.map(|plan| read(plan, "option `plan`")).transpose()?;
         let profile = options.distribution.map_or(&KUBEADM, Distribution::profile);
-        let notes = unread::review(&options.variables, &options.other_groups);
+        let notes = unread::review(profile, &options.variables, &options.other_groups);
         let report = Report::new(&subjects, plan.as_ref(), profile, options.prefer, notes)?;
         Ok(Output { lines: report.lines(), report })
     }

@@ -9,7 +9,7 @@ DOCUMENTATION = r"""
 module: join_preflight
 short_description: Walk the path of a join, and report everything that would stop it
 description:
-- Run it on the joining host, with the join's environment. It checks the name, the port, TLS, the CA, the certificate's names, readiness, the token, the Node name, the clock and the proxy variables; for kubeadm also cluster-info, the token's signature in it and the server that it names, and for its control planes the cluster's C(controlPlaneEndpoint) and the certificate key.
+- Run it on the joining host, with the join's environment. It checks the name, the port, TLS, the CA, the certificate's names, readiness, the token, the Node name, the clock and the proxy variables; for kubeadm also cluster-info, the token's signature in it and the server that it names, and for its control planes the cluster's C(controlPlaneEndpoint) and the certificate key; for RKE2 also port 6443.
 - It fails on a finding of severity C(error), with the first one's C(reason). A check that lacks what it needs is listed as C(not_checked).
 - Nothing is changed. A credential is sent only to a server that the cluster's CA verifies, and a k0s controller token is never sent.
 attributes:

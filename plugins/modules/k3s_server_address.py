@@ -10,7 +10,7 @@ module: k3s_server_address
 short_description: Point a k3s or RKE2 node at a live server of the same cluster
 description:
 - 'Changes C(server) in the one place that counts: the unit''s command line, or else the last configuration file or drop-in that sets it, or else the unit''s environment. Comments, quoting, line ends, the owner, the mode and symlinks survive, and the write is atomic.'
-- A server is usable if the node's own CA verifies it and its supervisor is ready. The token is never sent.
+- A server is usable if the node's own CA verifies it and its supervisor is ready. The token is never sent. An address that lacks C(https://), which the node cannot use, gets it.
 - A running node does not notice the change. Reload systemd and restart C(service).
 attributes:
   check_mode:

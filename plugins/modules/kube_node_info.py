@@ -106,6 +106,27 @@ service:
   returned: when it applies
   description:
   - For k0s, k3s and RKE2, the systemd unit that runs the node.
+service_flaws:
+  type: list
+  returned: when it applies
+  description:
+  - What is wrong with how that service is set up, each as a C(reason), a C(msg) and a C(hint).
+  contains:
+    reason:
+      type: str
+      returned: success
+      description:
+      - A stable word.
+    msg:
+      type: str
+      returned: success
+      description:
+      - What was seen.
+    hint:
+      type: str
+      returned: success
+      description:
+      - What to do about it. Empty if there is nothing to do.
 kubelet_kubeconfig:
   type: str
   returned: when it applies
@@ -346,6 +367,11 @@ etcd_database:
       returned: success
       description:
       - The members that it knows, as in C(etcd_members), but none counts as healthy.
+    alarms:
+      type: list
+      returned: when it applies
+      description:
+      - The alarms that are raised.
 cluster_seen_at:
   type: str
   returned: when it applies
@@ -516,6 +542,11 @@ inheritance:
       returned: when it applies
       description:
       - The cluster's name, domain, networks and image repository, by their variables' names.
+networks:
+  type: dict
+  returned: when it applies
+  description:
+  - On a control plane of k0s, k3s or RKE2, its networks and its domain, by their variables' names.
 pod_network_conflict:
   type: str
   returned: when it applies

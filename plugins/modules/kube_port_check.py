@@ -10,6 +10,7 @@ module: kube_port_check
 short_description: Name the ports that a firewall closes between this host and other nodes
 description:
 - 'Dials every control plane''s API port. From a control plane it also dials every kubelet''s 10250, and 2379 and 2380 of the other control planes. Nothing has to listen yet: a port is open if it accepts or resets the connection, and closed if it is silent or rejected with ICMP.'
+- With k0s, k3s and RKE2 no kubelet is dialled. RKE2 adds 9345. k0s adds 8132 and, between controllers, 9443, and needs no 2379.
 - A closed port of etcd fails with C(port_closed), since a join would then cost etcd its quorum. The others are warnings. Run it on both sides to check both directions.
 attributes:
   check_mode:
@@ -19,6 +20,15 @@ attributes:
     description: Shows what changes, without secrets.
     support: none
 options:
+  distribution:
+    type: str
+    choices:
+    - kubeadm
+    - k0s
+    - k3s
+    - rke2
+    description:
+    - The cluster's distribution. By default C(kubeadm).
   role:
     type: str
     required: true
@@ -107,6 +117,16 @@ closed:
 
 ARGUMENT_SPEC = r"""
 {
+  "distribution": {
+    "type": "str",
+    "choices": [
+      "kubeadm",
+      "k0s",
+      "k3s",
+      "rke2"
+    ],
+    "no_log": false
+  },
   "role": {
     "type": "str",
     "required": true,

@@ -45,7 +45,12 @@ USUAL_GROUPS = {
 MODULES = ("kube_cluster_plan", "kube_discovery_address", "kubeadm_config", "kubespray_overrides")
 
 
-def fill(module: str, given: Mapping[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
+def fill(
+    module: str,
+    given: Mapping[str, Any],
+    task_vars: Mapping[str, Any],
+    defaulted: Callable[[], list[str]] = list,
+) -> dict[str, Any]:
     """Return the task's arguments, with the omitted ones taken from `hostvars`."""
     arguments = dict(given)
     if module == "kube_cluster_report" and _is_unset(given.get("hosts")):
@@ -53,7 +58,7 @@ def fill(module: str, given: Mapping[str, Any], task_vars: Mapping[str, Any]) ->
     if module in ("kube_cluster_plan", "kube_cluster_report") and isinstance(given.get("variables"), bool):
         del arguments["variables"]
         if given["variables"]:
-            arguments.update(_Hosts(task_vars, arguments).names_in_use())
+            arguments.update(_Hosts(task_vars, arguments).names_in_use(defaulted()))
     if module not in MODULES:
         return arguments
     hosts = _Hosts(task_vars, arguments)
@@ -170,11 +175,12 @@ class _Hosts:
             surveyed.append(entry)
         return surveyed
 
-    def names_in_use(self) -> dict[str, Any]:
+    def names_in_use(self, defaulted: list[str]) -> dict[str, Any]:
         """Return the names of variables and groups. No value is evaluated: a lookup may have effects."""
         roles = self._roles()
         variables: dict[str, bool] = {}
-        for known in chain([self._task_vars], map(self._unevaluated, roles)):
+        own = {name: value for name, value in self._task_vars.items() if name not in defaulted}
+        for known in chain([own], map(self._unevaluated, roles)):
             for name, value in known.items():
                 variables[str(name)] = variables.get(name, False) or not _is_off(value)
         others = [name for name, hosts in self._groups.items() if any(host not in roles for host in hosts)]

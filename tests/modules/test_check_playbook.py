@@ -286,6 +286,8 @@ def test_a_balancer_that_lacks_the_join_port_is_passed_over(site, servers, distr
     identity = ca.issue_server([MASTER, VIP])
     gate = (401, "Go away") if distribution == "k0s" else supervisor(ca.pem, distribution)
     servers.https(gate, identity=identity, host=MASTER, port=port)
+    if distribution == "rke2":
+        servers.https(identity=identity, host=MASTER, port=6443)
     site.masters["cp2"] = site.host("cp2", "203.0.113.22")
     with own_address(VIP):
         servers.https(identity=identity, host=VIP, port=site.variables["kube_apiserver_port"])
@@ -294,7 +296,9 @@ def test_a_balancer_that_lacks_the_join_port_is_passed_over(site, servers, distr
     report = report_in(site.folder)
     assert_has(report["hosts"][1], action="join", address=f"{MASTER}:{port}")
     assert report["hosts"][1]["why"] == "the ip of control plane cp1, as a fallback"
-    assert found(report) == [("warning", "refused", "cp1", "cp2"), ("info", "not_checked", "cp2")]
+    # RKE2 takes no kube_apiserver_port, which this site needs for its real API server.
+    idle = [("warning", "no_effect")] if distribution == "rke2" else []
+    assert found(report) == [*idle, ("warning", "refused", "cp1", "cp2"), ("info", "not_checked", "cp2")]
 
 
 def test_k3s_joins_through_a_supervisor_on_the_apis_port(site, servers):

@@ -143,8 +143,13 @@ def test_a_server_of_a_dual_stack_cluster_needs_both_addresses(tmp_path):
 
 
 def test_a_k0s_controller_takes_over_the_shared_flags(tmp_path):
-    result, config = written(tmp_path, **K0S, settings="flags: [--enable-dynamic-config=true]")
-    assert "--enable-dynamic-config=true" in result["arguments"]
+    result, config = written(
+        tmp_path,
+        **K0S,
+        settings="flags: [--enable-dynamic-config=true]",
+        overrides={"flags": "--enable-dynamic-config=true"},
+    )
+    assert result["arguments"].count("--enable-dynamic-config=true") == 1
     assert "flags" not in config
 
 

@@ -176,3 +176,35 @@ def test_rke2_asks_the_kubeconfigs_own_server_for_the_node(servers, cluster):
     result = preflight(distribution="rke2", server=server, kubeconfig=cluster.kubeconfig, node_name="taken")
     assert findings(result) == {"name_taken": "error"}
     assert not any(request.has_credential for request in server.requests)
+
+
+# github.com/k3s-io/k3s/pull/8982, and the release note there.
+@pytest.mark.parametrize(
+    ("role", "allowing", "is_proxied"),
+    [
+        ("agent", {}, False),
+        ("agent", {"K3S_AGENT_HTTP_PROXY_ALLOWED": "false"}, False),
+        ("agent", {"RKE2_AGENT_HTTP_PROXY_ALLOWED": "true"}, False),
+        ("agent", {"K3S_AGENT_HTTP_PROXY_ALLOWED": "true"}, True),
+        ("server", {}, True),
+    ],
+)
+def test_an_agent_uses_the_proxy_only_if_it_is_allowed_to(role, allowing, is_proxied):
+    env = {"HTTPS_PROXY": "http://proxy.kubejoin.invalid:3128"} | allowing
+    result = preflight(env, distribution="k3s", role=role, server="198.51.100.11", timeout=2)
+    assert ("proxied" in findings(result)) == is_proxied
+
+
+# rke2-docs: docs/install/requirements.md.
+@pytest.mark.parametrize("role", ["agent", "server"])
+def test_a_node_of_rke2_needs_the_api_port_too(servers, ca, role):
+    first, second = (f"127.0.93.{number + 2 * (role == 'agent')}" for number in (1, 2))
+    supervisor(servers, "rke2", host=first, port=9345, identity=ca.issue_server([first]))
+    options = {"distribution": "rke2", "role": role, "server": first, "servers": second, "ca_cert": ca.pem}
+    result = preflight(**options)
+    assert findings(result) == {"port_closed": "error"}
+    assert f"{first}:6443" in result["msg"]
+    servers.https((401, ""), host=second, port=6443)
+    assert findings(preflight(**options)) == {"port_closed": "warning"}
+    servers.https((401, ""), host=first, port=6443)
+    assert findings(preflight(**options)) == {}

@@ -107,7 +107,7 @@ def test_nothing_changes_unless_a_server_of_the_same_cluster_is_ready(tmp_path, 
     [
         ({UNIT: PLAIN}, {}, "no_address", "sets a server"),
         ({CONFIG: f"token: [{SERVER_PASSWORD}"}, {}, "invalid_argument", "config.yaml"),
-        ({CONFIG: "server: http://lb"}, {}, "invalid_argument", "config.yaml"),
+        ({CONFIG: "server: http://lb:api"}, {}, "invalid_argument", "config.yaml"),
         (
             {CONFIG: "server: OLD", "etc/rancher/rke2/config.yaml": "server: OLD"},
             {},
@@ -135,3 +135,14 @@ def test_the_endpoint_comes_before_the_single_servers(tmp_path, servers, ca):
     options = {"root": tmp_path, "servers": single, **CHECK}
     assert succeed(MODULE, **options, endpoint=endpoint)["server"] == endpoint.url
     assert succeed(MODULE, **options, endpoint=dead_url())["server"] == single.url
+
+
+# github.com/k3s-io/k3s/issues/1964
+@pytest.mark.parametrize("layout", ["config", "environment", "command line"])
+@pytest.mark.parametrize("scheme", ["", "http://"])
+def test_a_live_server_that_is_no_https_url_is_made_one(tmp_path, servers, ca, layout, scheme):
+    live = str(servers.https(supervisor(ca.pem)))
+    path = lay_out(tmp_path, ca, LAYOUTS[layout], live.replace("https://", scheme))
+    results = [succeed(MODULE, root=tmp_path, servers=dead_url()) for _ in range(2)]
+    assert [(result["changed"], result["server"]) for result in results] == [(True, live), (False, live)]
+    assert live in path.read_text()

@@ -126,6 +126,7 @@ def test_no_variable_that_the_roles_read_or_register_is_called_idle():
     names = set(re.findall(r"^      (\w+):\n        description", roles, re.MULTILINE))
     names |= set(re.findall(r"\bkubejoin_\w+", roles))
     assert {"kube_version", "kubejoin_plan"} < names
+    names -= {"kubejoin_data_dir", "kubejoin_distribution_config"}  # Not for kubeadm.
     assert found(report(master(1), variables=dict.fromkeys(names, True))) == []
 
 

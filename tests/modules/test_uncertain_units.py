@@ -6,9 +6,11 @@ import shutil
 import pytest
 from support import pki
 from support.program import BINARY, assert_has, execute, result_of
+from support.supervisor import supervisor
 
 UNITS = "etc/systemd/system"
 CONFIG = "etc/rancher/k3s/config.yaml"
+DATA = "var/lib/rancher/k3s"
 AGENT = "ExecStart=/usr/local/bin/k3s agent"
 
 
@@ -133,3 +135,46 @@ def test_k0s_has_d_for_debug(host, kubelet):
 )
 def test_a_plain_unit_on_a_blank_host_is_absent(host, files):
     assert host(files)["state"] == "absent"
+
+
+def enabled(*names):
+    return {f"{UNITS}/multi-user.target.wants/{name}.service": "" for name in names}
+
+
+@pytest.mark.parametrize(
+    ("program_name", "roles", "names"),
+    [
+        ("k3s", ("agent", "server"), ("k3s-agent", "k3s")),
+        ("rke2", ("agent", "server"), ("rke2-agent", "rke2-server")),
+        ("k0s", ("worker", "controller"), ("k0sworker", "k0scontroller")),
+    ],
+)
+def test_two_enabled_units_are_named(host, program_name, roles, names):
+    files = enabled(names[0])
+    for role, name in zip(roles, names, strict=True):
+        files |= unit(f"ExecStart=/usr/local/bin/{program_name} {role}", name)
+    assert "service_flaws" not in host(files, distribution=program_name)
+    (flaw,) = host(enabled(names[1]), distribution=program_name)["service_flaws"]
+    assert f"{names[0]} and {names[1]} are both enabled" in flaw["msg"]
+
+
+# github.com/k3s-io/k3s/issues/1964
+@pytest.mark.parametrize("scheme", ["https://", "HTTPS://", "http://", ""])
+def test_an_agents_server_works_only_as_an_https_url(host, kubelet, servers, ca, scheme):
+    server = str(servers.https(supervisor(ca.pem)))
+    files = unit(f"Environment=K3S_URL={server.replace('https://', scheme)}\n{AGENT}")
+    files |= {f"{DATA}/agent/kubelet.kubeconfig": kubelet, f"{DATA}/agent/server-ca.crt": ca.pem}
+    result, works = host(files), scheme.lower() == "https://"
+    assert_has(result["named_servers"][0], server=server, works=works)
+    assert ("service_flaws" not in result) == works
+
+
+# k3s: pkg/agent/run.go
+@pytest.mark.parametrize(("setting", "state"), [("true", "member"), ("'false'", "orphaned")])
+def test_a_server_with_no_agent_needs_no_node(host, servers, ca, setting, state):
+    missing = json.dumps({"kind": "Status", "reason": "NotFound", "code": 404})
+    server = servers.https(lambda request: (404, missing) if "/nodes/" in request.path else (200, "{}"))
+    files = {CONFIG: f"disable-agent: {setting}", f"{DATA}/server/token": ""}
+    for name, user in [("agent/kubelet", "system:node:cp1"), ("server/cred/admin", "admin")]:
+        files[f"{DATA}/{name}.kubeconfig"] = pki.kubeconfig(server, ca, pki.embedded(ca.issue(user)))
+    assert host(files, distribution="k3s")["state"] == state

@@ -23,7 +23,7 @@ use crate::pki::expiry::Expiry;
 use crate::pki::{CaBundle, CaHash};
 use crate::selection::{CandidateReport, Trials};
 use crate::values::{Version, listed};
-use crate::{Endpoint, Fault, Reason, Result, labels, yaml};
+use crate::{Endpoint, Fault, Note, Reason, Result, labels, yaml};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -78,6 +78,9 @@ pub struct NodeInfo {
     /// For k0s, k3s and RKE2, the systemd unit that runs the node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub service: Option<String>,
+    /// What is wrong with how that service is set up, each as a `reason`, a `msg` and a `hint`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub service_flaws: Vec<Note>,
     /// The kubelet's kubeconfig, if there is one.
     pub kubelet_kubeconfig: Option<String>,
     /// On a control plane, the administrator's kubeconfig.
@@ -211,6 +214,9 @@ pub struct ControlPlaneInfo {
     /// On a kubeadm control plane, what the cluster's configuration asks of every further one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inheritance: Option<Inheritance>,
+    /// On a control plane of k0s, k3s or RKE2, its networks and its domain, by their variables' names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub networks: BTreeMap<String, String>,
     /// On a kubeadm control plane that finds Flannel set up for another network than the pods', what it found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod_network_conflict: Option<String>,

@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::compact::sort_by_rank;
-use crate::distro::{KUBEADM, Role};
+use crate::distro::{Family, Profile, Role};
 use crate::kubeadm::configuration::node_name;
 use crate::{Address, Endpoint, Fault, Reason, Result};
 
 const ETCD_CLIENTS: u16 = 2379;
 const ETCD_PEERS: u16 = 2380;
+const KONNECTIVITY: u16 = 8132;
 const KUBELET: u16 = 10250;
 
 #[derive(Deserialize, JsonSchema)]
@@ -33,7 +34,9 @@ pub struct Peer {
 enum Purpose {
     EtcdPeers,
     EtcdClients,
+    Join,
     ApiServer,
+    Konnectivity,
     Kubelet,
 }
 
@@ -74,18 +77,22 @@ pub struct Report {
 }
 
 /// What a host of this role has to dial, with etcd's ports first.
-pub fn probes(role: Role, peers: &[Peer], has_etcd: bool) -> Vec<Probe<'_>> {
+pub fn probes<'a>(profile: &Profile, role: Role, peers: &'a [Peer], has_etcd: bool) -> Vec<Probe<'a>> {
+    let (is_k0s, join_port) = (profile.family == Family::K0s, profile.join_port(role));
     let mut probes = Vec::new();
     for peer in peers.iter().filter(|peer| peer.up != Some(false)) {
         let (from_control_plane, to_control_plane) =
             (role == Role::ControlPlane, peer.role == Role::ControlPlane);
         let shares_etcd = has_etcd && from_control_plane && to_control_plane;
-        let api_port = peer.port.map(u16::from).or(peer.address.port).unwrap_or(KUBEADM.api_port);
+        let api_port = peer.port.map(u16::from).or(peer.address.port).unwrap_or(profile.api_port);
         let ports = [
             (Purpose::EtcdPeers, ETCD_PEERS, shares_etcd),
-            (Purpose::EtcdClients, ETCD_CLIENTS, shares_etcd),
+            // k0s's etcd serves its clients on loopback.
+            (Purpose::EtcdClients, ETCD_CLIENTS, shares_etcd && !is_k0s),
+            (Purpose::Join, join_port, to_control_plane && join_port != profile.api_port),
             (Purpose::ApiServer, api_port, to_control_plane),
-            (Purpose::Kubelet, KUBELET, from_control_plane),
+            (Purpose::Konnectivity, KONNECTIVITY, to_control_plane && is_k0s),
+            (Purpose::Kubelet, KUBELET, from_control_plane && profile.family == Family::Kubeadm),
         ];
         probes.extend(ports.into_iter().filter(|(.., is_needed)| *is_needed).map(|(purpose, port, _)| {
             Probe { peer, purpose, target: Endpoint::new(peer.address.host.clone(), port) }
@@ -143,8 +150,10 @@ impl Probe<'_> {
         let port = self.target.port;
         let (consequence, to_open) = match self.purpose {
             Purpose::EtcdPeers => ("etcd's members cannot reach each other", "2379-2380".to_owned()),
-            Purpose::EtcdClients => ("kubeadm cannot add a member to etcd", "2379-2380".to_owned()),
+            Purpose::EtcdClients => ("no member can be added to etcd", "2379-2380".to_owned()),
             Purpose::ApiServer => ("this host cannot use that API server", port.to_string()),
+            Purpose::Join => ("this host cannot join through it", port.to_string()),
+            Purpose::Konnectivity => ("kubectl logs and exec fail for the pods here", port.to_string()),
             Purpose::Kubelet => ("kubectl logs and exec fail for the pods there", port.to_string()),
         };
         ClosedPort {

@@ -43,7 +43,14 @@ impl NodeFiles {
         let mut control_plane_traces = in_data_dir(profile.layout.control_plane_traces)?;
         control_plane_traces.retain(|path| !is_provided(path));
         let is_control_plane = !control_plane_traces.is_empty();
-        let kubelet = own_kubeconfig.first().map(|path| KubeconfigFile::read(path)).transpose()?;
+        // A server with `disable-agent` is given a kubelet's credential, and never has a Node.
+        let lacks_node =
+            profile.family == Family::Supervised && is_control_plane && !node.service.runs_kubelet();
+        let kubelet = own_kubeconfig
+            .first()
+            .filter(|_| !lacks_node)
+            .map(|path| KubeconfigFile::read(path))
+            .transpose()?;
         let admin = in_data_dir(&[profile.layout.admin_kubeconfig])?.pop().filter(|_| !is_kubeadm);
         let admin = admin.map(|path| KubeconfigFile::read(&path)).transpose()?;
         let ca = kubelet.as_ref().or(admin.as_ref()).map(KubeconfigFile::ca).transpose()?.flatten();

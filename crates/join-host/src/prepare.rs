@@ -9,7 +9,7 @@ use std::{env, fs, thread};
 
 use join_core::compact::Gather;
 use join_core::prepare::facts::{self, Program, Runtime, Unit};
-use join_core::prepare::{Facts, Release, Request, cni_folders, containerd_config};
+use join_core::prepare::{Facts, Release, Request, cni_folders, containerd_config, embedded};
 use join_core::{Fault, Reason, Result};
 use rustix::fs::StatVfsMountFlags;
 
@@ -22,10 +22,7 @@ const RUNNING_CONTAINERS: &str = "/run/containerd/io.containerd.runtime.v2.task"
 
 /// Looks at the file system that is mounted at `root`, and asks the programs in it.
 pub fn observe(root: &Path, request: Arc<Request>, deadline: Deadline) -> Result<Facts> {
-    let inherited = env::var("PATH").unwrap_or_default();
-    let inherited = inherited.split(':').filter(|folder| folder.starts_with('/'));
-    let folders = [request.bin_dir.0.as_str()].into_iter().chain(SYSTEM_FOLDERS).chain(inherited);
-    let host = Host { root: root.to_owned(), folders: folders.map(str::to_owned).collect() };
+    let host = Host::new(root, &request);
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || sender.send(host.facts(&request)).is_ok());
     receiver.recv_timeout(deadline.remaining()).unwrap_or_else(|_| {
@@ -37,12 +34,57 @@ pub fn observe(root: &Path, request: Arc<Request>, deadline: Deadline) -> Result
     })
 }
 
+/// The part of it that matters to k0s, k3s and RKE2, whose unit is `service`.
+pub fn observe_for_embedded(root: &Path, request: &Request, service: &str) -> Result<Facts> {
+    let host = Host::new(root, request);
+    let is_on = |name: &str| {
+        let unit = host.unit(name);
+        unit.is_active() || unit.0.lines().any(|line| line == "UnitFileState=enabled")
+    };
+    let mut facts = Facts {
+        services: named(embedded::SERVICES, is_on),
+        selinux_policies: host.names_in(embedded::SELINUX_POLICIES)?,
+        commands: named(["apparmor_parser"], |name| host.find(name).is_some()),
+        ..host.kernel_facts()?
+    };
+    let proxy_files = facts::proxy_files(service);
+    let own = [embedded::APPARMOR, embedded::UFW_CONFIG, embedded::NETWORK_MANAGER_FILE];
+    for path in
+        own.into_iter().chain(embedded::CGROUP_CONTROLLERS).chain(proxy_files.iter().map(String::as_str))
+    {
+        // A kernel may refuse to show what it has turned off.
+        facts.files.extend(host.read(path).ok().flatten().map(|content| (path.to_owned(), content)));
+    }
+    Ok(facts)
+}
+
 struct Host {
     root: PathBuf,
     folders: Vec<String>,
 }
 
 impl Host {
+    fn new(root: &Path, request: &Request) -> Self {
+        let inherited = env::var("PATH").unwrap_or_default();
+        let inherited = inherited.split(':').filter(|folder| folder.starts_with('/'));
+        let folders = [request.bin_dir.0.as_str()].into_iter().chain(SYSTEM_FOLDERS).chain(inherited);
+        Self { root: root.to_owned(), folders: folders.map(str::to_owned).collect() }
+    }
+
+    /// Swap, forwarding and SELinux.
+    fn kernel_facts(&self) -> Result<Facts> {
+        let mut facts = Facts {
+            has_swap: self.read("/proc/swaps")?.is_some_and(|swaps| swaps.contains("\n/")),
+            fstab: String::from_utf8_lossy(&fs::read(self.at("/etc/fstab")).unwrap_or_default()).into_owned(),
+            swap_services: named(facts::SWAP_SERVICES, |name| service::is_enabled(&self.root, name)),
+            ..Facts::default()
+        };
+        self.read_into(&mut facts, [facts::MODULES_FILE, facts::SYSCTL_FILE, facts::SYSCTL_IPV6_FILE])?;
+        self.read_into(&mut facts, [facts::SELINUX_CONFIG, facts::SELINUX_MODE, facts::IPV6_FORWARDING])?;
+        self.read_into(&mut facts, facts::FORWARDING)?;
+        Ok(facts)
+    }
+
     fn facts(&self, request: &Request) -> Result<Facts> {
         let uname = rustix::system::uname();
         let unloaded_modules = self.unloaded_modules()?;
@@ -58,18 +100,12 @@ impl Host {
             has_systemd: self.exists("/run/systemd/system")?,
             has_cgroup_v2: self.exists("/sys/fs/cgroup/cgroup.controllers")?,
             is_member: self.exists("/etc/kubernetes/kubelet.conf")?,
-            has_swap: self.read("/proc/swaps")?.is_some_and(|swaps| swaps.contains("\n/")),
-            fstab: String::from_utf8_lossy(&fs::read(self.at("/etc/fstab")).unwrap_or_default()).into_owned(),
-            swap_services: named(facts::SWAP_SERVICES, |name| service::is_enabled(&self.root, name)),
             can_load_modules: unloaded_modules.is_empty() || self.ask("modprobe", &dry_run).is_some(),
             commands: named(facts::COMMANDS, |name| self.find(name).is_some()),
             kubelet: self.unit("kubelet"),
             unloaded_modules: unloaded_modules.clone(),
-            ..Facts::default()
+            ..self.kernel_facts()?
         };
-        self.read_into(&mut facts, [facts::MODULES_FILE, facts::SYSCTL_FILE, facts::SYSCTL_IPV6_FILE])?;
-        self.read_into(&mut facts, [facts::SELINUX_CONFIG, facts::SELINUX_MODE, facts::IPV6_FORWARDING])?;
-        self.read_into(&mut facts, facts::FORWARDING)?;
 
         let is_member = request.takes_for_member(facts.is_member);
         let programs = race::each(&facts::KUBERNETES_PROGRAMS, |name| {

@@ -47,6 +47,7 @@ pub fn read(profile: &'static Profile, root: &Path, name: Option<&str>) -> Resul
     };
     let mut service = configured(Service::new(profile, Some(name), unit), root)?;
     for (name, unit) in units {
+        service.rivals.extend(is_enabled(root, &name).then(|| name.clone()));
         let other = configured(Service::new(profile, None, unit), root);
         if !other.is_ok_and(|other| other.doubt().is_none() && other.data_dir() == service.data_dir()) {
             service.add_doubt(format!("the unit {name} may run it with another folder"));

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::thread;
 
 use join_core::compact::Gather;
-use join_core::distro::{Family, KUBEADM, k0s};
+use join_core::distro::{Family, KUBEADM, k0s, networks};
 use join_core::drain::{BUDGETS_PATH, Budget};
 use join_core::health::Check;
 use join_core::kubeadm::bootstrap_token::{BootstrapToken, SECRETS_PATH, SELECTOR};
@@ -109,8 +109,10 @@ impl Survey<'_> {
             control_plane_endpoint: endpoint.map(|endpoint| self.report(client, &endpoint)),
             ..ControlPlaneInfo::default()
         };
-        if self.node.profile.family == Family::K0s {
-            return Some(recorded(k0s::external_endpoint(&self.node.service.shared_settings())));
+        if self.node.profile.family != Family::Kubeadm {
+            let shared = self.node.service.shared_settings();
+            let networks = networks::in_use(self.node.profile, &shared);
+            return Some(ControlPlaneInfo { networks, ..recorded(k0s::external_endpoint(&shared)) });
         }
         let config = SharedConfig::KubeadmConfig;
         let config_map = self.shared(config, client, own)?;

@@ -116,6 +116,7 @@ impl Module for KubeNodeInfo {
             distribution: Some(node.profile.distribution),
             data_dir: Some(node.data_dir.display().to_string()),
             service: node.service.name.clone(),
+            service_flaws: node.service.flaws(),
             kubelet_configured,
             wishes,
             clock: Some(system::now()),

@@ -75,8 +75,13 @@ pub fn for_kubeadm(host: &mut Host<'_>, planned: Value) -> anyhow::Result<()> {
         }
     }
     host.memory.cri_socket = plan.cri_socket.clone();
+    apply(host, &plan, &needs)
+}
+
+/// Carries out all but the plan's packages and downloads. `needs` is what the summary says of it.
+pub fn apply(host: &mut Host<'_>, plan: &Plan, needs: &str) -> anyhow::Result<()> {
     if !needs.is_empty() {
-        configure(host, &plan)?;
+        configure(host, plan)?;
         host.output.told.push(format!("{}: {needs}", host.passive("set up")));
     }
     Ok(())

@@ -35,6 +35,7 @@ pub fn confirm(run: &mut Run<'_>) -> anyhow::Result<()> {
 }
 
 pub fn await_ready(run: &mut Run<'_>, allow_missing_network: bool) -> anyhow::Result<()> {
+    let allow_missing_network = allow_missing_network && !run.host.memory.gets_network;
     await_node(
         run,
         json!({"allow_missing_network": allow_missing_network, "heartbeat": run.host.memory.restarted}),

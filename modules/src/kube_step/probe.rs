@@ -1,6 +1,7 @@
 //! The steps that try a way, and change nothing.
 
 use ansible_module::{Arguments, Entry, Module};
+use join_core::distro::node_config;
 use serde_json::{Value, json};
 
 use super::kubeadm;
@@ -12,9 +13,13 @@ use crate::support::cli::explain;
 use crate::wait_node::WaitNode;
 
 pub fn ports(run: &mut Run<'_>, role: &str, peers: Value) -> anyhow::Result<()> {
-    let etcd = run.cluster.inheritance.as_ref().is_none_or(|inherited| !inherited.external_etcd);
+    let etcd = if run.is_kubeadm() {
+        run.cluster.inheritance.as_ref().is_none_or(|inherited| !inherited.external_etcd)
+    } else {
+        !run.cluster.has_other_store && node_config::runs_etcd(&run.variable("kubejoin_distribution_config"))
+    };
     let found = run.call::<KubePortCheck>(
-        json!({"role": role, "peers": peers, "etcd": etcd, "timeout": run.probe_timeout()}),
+        json!({"distribution": run.cluster.distribution, "role": role, "peers": peers, "etcd": etcd, "timeout": run.probe_timeout()}),
     )?;
     run.host.output.report.insert("ports".to_owned(), json!([found]));
     Ok(())

@@ -61,6 +61,8 @@ pub struct Memory {
     pub server: Option<String>,
     pub route: Option<String>,
     pub lacks_kubelet: bool,
+    /// Whether the distribution installs a network plugin on this new node.
+    pub gets_network: bool,
     /// Of a new k0s, k3s or RKE2 node.
     pub service: Option<String>,
     pub data_dir: Option<PathBuf>,

@@ -17,8 +17,8 @@ argument_specs:
       kubejoin_distribution:
         description:
           - What the cluster runs. A host of another distribution is refused.
-          - With V(k0s), V(k3s) and V(rke2), that program is on each new host or in C(kubejoin_binaries_dir), and
-            O(kubejoin_distribution_config) takes the place of the variables for versions, networks and kubeadm.
+          - With V(k0s), V(k3s) and V(rke2), that program is on each new host or in C(kubejoin_binaries_dir). Networks that
+            are not set are the distribution's own, and a run names the variables that do not apply.
         type: str
         choices: [kubeadm, k0s, k3s, rke2]
         default: kubeadm
@@ -99,7 +99,7 @@ argument_specs:
         description: A mirror of the registry that holds the official images of haproxy and nginx.
         type: str
       cri_socket:
-        description: The container runtime's socket. By default kubeadm finds it.
+        description: The container runtime's socket. By default kubeadm finds it, and the other distributions run their own.
         type: str
       kubeadm_patches_dir:
         description: The folder of kubeadm patches on the hosts. Pass it to C(kubeadm upgrade) too.
@@ -115,7 +115,7 @@ argument_specs:
         type: dict
         default: {}
       kubejoin_distribution_config:
-        description: Further settings for a new k0s, k3s or RKE2 host, as k0s.yaml or config.yaml spells them.
+        description: Further settings for a new k0s, k3s or RKE2 host, as k0s.yaml or config.yaml spells them. For k0s, C(flags) lists install flags.
         type: dict
         default: {}
       kubejoin_data_dir:
@@ -149,7 +149,7 @@ argument_specs:
         type: float
         default: 10
       kubejoin_wait_timeout:
-        description: The seconds to wait for a control plane or a Node to become ready.
+        description: The seconds to wait for a control plane or a Node to become ready. Unset, a node of RKE2 gets 900 to come up.
         type: float
         default: 240
       kubejoin_ca_cert_hash:
@@ -215,5 +215,5 @@ argument_specs:
         description: The Node's labels, as a mapping. Only those that kubejoin has set are ever taken off again.
         type: raw
       node_taints:
-        description: The Node's taints, as a list of C(key=value:Effect). A new kubeadm Node registers with them.
+        description: The Node's taints, as a list of C(key=value:Effect). A new Node registers with them.
         type: raw

@@ -35,6 +35,7 @@
 
 - name: List the servers again
   kubejoin.cluster.kube_cluster_plan:
+    distribution: "{{ kubejoin_distribution }}"
     control_plane_group: "{{ kubejoin_control_plane_group }}"
     worker_group: "{{ kubejoin_worker_group }}"
     variables: true

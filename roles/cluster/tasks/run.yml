@@ -2,6 +2,7 @@
 # check.yml runs these tasks too, with a plan that only checks.
 - name: Check the inventory and list its servers
   kubejoin.cluster.kube_cluster_plan:
+    distribution: "{{ kubejoin_distribution }}"
     control_plane_group: "{{ kubejoin_control_plane_group }}"
     worker_group: "{{ kubejoin_worker_group }}"
     before_facts: true

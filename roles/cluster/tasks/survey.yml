@@ -10,7 +10,7 @@
     kubeadm_overrides: "{{ kubejoin_kubeadm_overrides if __kubejoin_is_control_plane else omit }}"
     wishes:
       node_name: "{{ kube_override_hostname | default('') }}"
-      kubernetes_version: "{{ kube_version | default('') if __kubejoin_installs or kubejoin_mode == 'upgrade' else '' }}"
+      kubernetes_version: "{{ kube_version | default('') if __kubejoin_installs or kubejoin_distribution != 'kubeadm' or kubejoin_mode == 'upgrade' else '' }}"
       node_labels: "{{ node_labels | default('') }}"
       node_taints: "{{ node_taints | default('') }}"
       kube_controller_manager_bind_address: "{{ kube_controller_manager_bind_address | default('') if __kubejoin_is_control_plane else '' }}"

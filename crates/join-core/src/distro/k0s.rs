@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Distribution, EmbeddedEtcd, Family, Layout, Profile};
 use crate::kubeadm::layout::UNFINISHED_MARK;
-use crate::{Address, Endpoint, yaml};
+use crate::{Address, Endpoint, Note, Reason, yaml};
 
 pub const K0S: Profile = Profile {
     distribution: Distribution::K0s,
@@ -69,6 +69,18 @@ pub fn external_endpoint(config: &Value) -> Option<Endpoint> {
     let api = &config["spec"]["api"];
     let port = api["port"].as_u64().and_then(|port| port.try_into().ok()).unwrap_or(K0S.api_port);
     Some(yaml::text(&api["externalAddress"])?.parse::<Address>().ok()?.or_port(port))
+}
+
+/// A join gets past it, and the node then lacks much.
+pub fn dead_external_address(endpoint: &Endpoint) -> Note {
+    let msg = format!(
+        "k0s's externalAddress {} does not answer, and kube-proxy, the `kubernetes` Service and konnectivity \
+         (kubectl logs and exec) still use it",
+        endpoint.authority()
+    );
+    Reason::NoServer.because(msg).with_hint(
+        "Bring it back, with port 8132 too. Or change it in k0s.yaml on every controller, and restart them one at a time.",
+    )
 }
 
 /// Flags that all controllers must agree on. Shared settings carry them under [`FLAGS_KEY`].

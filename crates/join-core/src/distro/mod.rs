@@ -5,6 +5,7 @@ mod k0s_flags;
 pub mod networks;
 pub mod node_config;
 pub mod service;
+pub mod skew;
 pub mod supervised;
 pub mod unit;
 

@@ -102,8 +102,9 @@ impl NodeConfig<'_> {
             Source::Config if is_drop_in && name >= DROP_IN => name != DROP_IN,
             Source::Config | Source::Environment => self.join.is_none(),
         };
-        let is_meant =
-            self.join.as_ref().is_some_and(|join| setting.value.parse().ok().as_ref() == Some(&join.server));
+        let is_meant = self.join.as_ref().is_some_and(|join| {
+            setting.is_https() && setting.value.parse().ok().as_ref() == Some(&join.server)
+        });
         if counts && !is_meant {
             let msg = format!("{} sets a server, which this host would go to instead", file.path.display());
             return Err(Fault::invalid_argument(msg).with_hint("Take `server` out of that file."));
@@ -149,7 +150,7 @@ impl NodeConfig<'_> {
         if k0s_flags::value(&arguments, "--data-dir").is_none() {
             arguments.extend(self.data_dir.map(|folder| format!("--data-dir={folder}")));
         }
-        Ok((files, arguments))
+        Ok((files, distinct(arguments)))
     }
 
     /// The operator's own flags win.
@@ -221,9 +222,7 @@ impl NodeConfig<'_> {
         }
         merge(&mut config, self.overrides);
         merge(&mut config, &json!({k0s::FLAGS_KEY: null}));
-        let storage = &config["spec"]["storage"];
-        let runs_etcd = storage["type"] != "kine" && storage["etcd"]["externalCluster"].is_null();
-        if runs_etcd && self.overrides["spec"]["storage"]["etcd"]["peerAddress"].is_null() {
+        if runs_etcd(&config) && self.overrides["spec"]["storage"]["etcd"]["peerAddress"].is_null() {
             merge(&mut config, &json!({"spec": {"storage": {"etcd": {"peerAddress": self.node_ip}}}}));
         }
         config
@@ -323,6 +322,14 @@ impl NodeConfig<'_> {
     fn certified_names(&self) -> Vec<String> {
         distinct(self.endpoint.iter().map(|endpoint| &endpoint.host).chain(&self.names).map(Host::to_string))
     }
+}
+
+/// Whether a control plane with these settings runs an etcd of its own.
+pub fn runs_etcd(config: &Value) -> bool {
+    let storage = &config["spec"]["storage"];
+    storage["type"] != "kine"
+        && storage["etcd"]["externalCluster"].is_null()
+        && config["datastore-endpoint"].is_null()
 }
 
 fn is_ipv6_alone(k0s_config: &Value) -> bool {

@@ -8,14 +8,16 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::unit::{TextFile, Unit, Word};
-use super::{Family, Profile, k0s, supervised};
+use super::{Family, Profile, Role, k0s, supervised};
 use crate::endpoint::distinct;
-use crate::{Endpoint, Fault, Result, yaml};
+use crate::{Address, Endpoint, Fault, Note, Reason, Result, yaml};
 
 pub struct Service {
     pub profile: &'static Profile,
     /// The unit's name, if there is one.
     pub name: Option<String>,
+    /// The distribution's other units that are enabled too.
+    pub rivals: Vec<String>,
     unit: Unit,
     configs: Vec<(Arc<TextFile>, Value)>,
 }
@@ -44,7 +46,7 @@ impl Service {
         if unit.executable().is_some() {
             unit.narrow_to(profile.name);
         }
-        Self { profile, name, unit, configs: Vec::new() }
+        Self { profile, name, rivals: Vec::new(), unit, configs: Vec::new() }
     }
 
     pub fn config_file(&self) -> Option<String> {
@@ -89,6 +91,33 @@ impl Service {
         self.unit.doubt.clone().or(own)
     }
 
+    /// What would keep the node from coming up at its next start.
+    pub fn flaws(&self) -> Vec<Note> {
+        let rivals = self.name.iter().filter(|_| !self.rivals.is_empty()).map(|name| {
+            let msg = format!(
+                "the units {name} and {} are both enabled, and compete at every boot",
+                self.rivals.join(" and ")
+            );
+            Reason::SettingDiffers
+                .because(msg)
+                .with_hint("Run `systemctl disable --now` on the one that this host is not meant to run.")
+        });
+        let server = self.server().filter(|it| {
+            self.profile.family == Family::Supervised && !(it.is_https() && it.endpoint(self.profile).is_ok())
+        });
+        let server = server.map(|setting| {
+            let msg = format!(
+                "the server in {} is no https:// URL, which {} needs to join",
+                setting.place().0.path.display(),
+                self.profile.name
+            );
+            Reason::InvalidArgument.because(msg).with_hint(
+                "Write it as https://HOST:PORT. cluster.yml and repair.yml correct an agent's scheme.",
+            )
+        });
+        rivals.chain(server).collect()
+    }
+
     pub fn add_doubt(&mut self, why: String) {
         self.unit.doubt.get_or_insert(why);
     }
@@ -118,7 +147,7 @@ impl Service {
     pub fn runs_kubelet(&self) -> bool {
         match self.profile.family {
             Family::K0s => self.unit.flag(&["enable-worker", "single"]).iter().any(|it| it.text != "false"),
-            _ => self.values("disable-agent").last().is_none_or(|it| *it == false || *it == "false"),
+            _ => !self.is_on("disable-agent"),
         }
     }
 
@@ -205,6 +234,21 @@ pub(crate) fn is_on(switch: &Value) -> bool {
 }
 
 impl Setting {
+    /// k3s and RKE2 take no other kind of server.
+    pub fn is_https(&self) -> bool {
+        self.value.to_ascii_lowercase().starts_with("https://")
+    }
+
+    /// The server that is meant, also if its scheme is missing or wrong.
+    pub fn endpoint(&self, profile: &Profile) -> Result<Endpoint> {
+        if self.is_https() {
+            return self.value.parse();
+        }
+        let address: Address =
+            self.value.split_once("://").map_or(self.value.as_str(), |(_, rest)| rest).parse()?;
+        Ok(address.or_port(profile.join_port(Role::Worker)))
+    }
+
     /// The file that holds the value, and the kind of place in it.
     pub fn place(&self) -> (&TextFile, Source) {
         match &self.origin {

@@ -1,5 +1,6 @@
 //! The inventory variables that say where API servers are, under Kubespray's names.
 
+mod inapplicable;
 pub mod unread;
 
 use std::net::IpAddr;
@@ -8,7 +9,7 @@ use std::num::NonZeroU16;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::distro::KUBEADM;
+use crate::distro::{Distribution, KUBEADM, Profile};
 use crate::endpoint::BindAddress;
 use crate::values::quoted_if_harmless;
 use crate::{Address, Endpoint, Fault, Host, Result};
@@ -183,6 +184,13 @@ impl Inventory {
     /// Whether its Node's address is whichever its default route has.
     pub fn relies_on_default_route(&self, host: &InventoryHost) -> bool {
         if self.uses_ipv4() { host.ip.is_none() } else { host.ip6.is_none() }
+    }
+
+    /// RKE2's API servers cannot be given another port.
+    pub fn keep_to_ports_of(&mut self, profile: &Profile) {
+        for host in self.control_planes.iter_mut().filter(|_| profile.distribution == Distribution::Rke2) {
+            host.kube_apiserver_port = NonZeroU16::new(profile.api_port);
+        }
     }
 
     pub fn port_of(&self, host: &InventoryHost) -> u16 {

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::Reason;
+use super::inapplicable;
+use crate::distro::{Family, Profile};
 use crate::plan::Notice;
 use crate::values::listed;
+use crate::{Note, Reason};
 
 /// What the roles and their modules read. A test holds it against the roles' argument specifications.
 const READ: &str = "\
@@ -63,9 +65,9 @@ const KNOWN: [(&str, bool, &str, &str); 14] = [
 
 /// `variables` has each name with whether its value is anything but false or empty. `groups` are those with a host
 /// that is neither a control plane nor a worker.
-pub fn review(variables: &BTreeMap<String, bool>, groups: &[String]) -> Vec<Notice> {
+pub fn review(profile: &Profile, variables: &BTreeMap<String, bool>, groups: &[String]) -> Vec<Notice> {
     let is_among = |names: &str, name: &str| names.split(' ').any(|known| known == name);
-    let mut found = Vec::new();
+    let mut found: Vec<Note> = Vec::new();
     let mut others = Vec::new();
     for (name, &is_set) in
         variables.iter().filter(|(name, _)| !is_among(READ, name) && !is_among(RESULTS, name))
@@ -95,6 +97,16 @@ pub fn review(variables: &BTreeMap<String, bool>, groups: &[String]) -> Vec<Noti
                 ),
         );
     }
+    // The hints above lead to variables that only kubeadm reads.
+    for note in found
+        .iter_mut()
+        .filter(|note| profile.family != Family::Kubeadm && !note.hint.starts_with("The nearest"))
+    {
+        if ["kubeadm", "/etc/kubernetes", "manifest"].iter().any(|word| note.hint.contains(word)) {
+            *note = note.clone().with_hint(inapplicable::OWN_SETTINGS);
+        }
+    }
+    found.extend(inapplicable::review(profile, variables));
     found.extend(groups.iter().filter_map(|group| {
         let read = nearest(group, GROUPS.into_iter(), 2).or_else(|| usual_group(group))?;
         let msg = format!("the group {group} has no effect, so its hosts are left out");

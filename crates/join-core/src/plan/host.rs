@@ -71,7 +71,7 @@ pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
     let own_member = cluster.etcd.member_of(host).filter(|_| action == Action::Rejoin);
     let is_kubeadm = request.profile.family == Family::Kubeadm;
     let is_new = action.is_new();
-    let version = request.wished_version(host).or_else(|| cluster.version(request));
+    let version = request.wished_version(host).filter(|_| is_kubeadm).or_else(|| cluster.version(request));
     // That phase empties /var/lib/etcd, whoever's it is.
     let skips: &[_] = match host_etcd(host) {
         Some(HostEtcd::StaticPod) => &[],
@@ -86,7 +86,7 @@ pub(super) fn decide(host: &Surveyed, context: &Context<'_>) -> Verdict {
         days_left: days_left(false),
         kubelet_days_left: days_left(true),
         etcd_member: own_member.map(|member| member.id.clone()),
-        kubernetes_version: version.filter(|_| is_kubeadm && is_new).map(Version::number),
+        kubernetes_version: version.filter(|_| is_new).map(Version::number),
         reset_skips: (is_kubeadm && matches!(action, Action::Rejoin | Action::Reinit)).then_some(skips),
         as_peer: is_new.then(|| request.as_peer(host)).flatten(),
         other_control_planes: if is_kubeadm && host.is_control_plane() {
@@ -180,9 +180,9 @@ fn action(host: &Surveyed, context: &Context<'_>) -> Result<(Action, Note), Note
         Status::Leaderless(obstacle) => return Err(obstacle.clone()),
         _ if action == Action::ResumeJoin => {}
         _ => {
-            let mut obstacle = (claims.clash(host))
-                .or_else(|| claims.shared_address(host))
-                .or_else(|| cluster.version_skew(host, request));
+            let mut obstacle = (claims.clash(host)).or_else(|| claims.shared_address(host)).or_else(|| {
+                cluster.version_skew(host, request).filter(|_| request.profile.family == Family::Kubeadm)
+            });
             if host.role == Role::ControlPlane {
                 obstacle = obstacle
                     .or_else(|| (!context.has_endpoint).then(no_endpoint))

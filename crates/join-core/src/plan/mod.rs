@@ -43,7 +43,7 @@ use crate::kubeadm::component::Component;
 use crate::kubeadm::configuration::founding_endpoint;
 use crate::kubeadm::inheritance::Inheritance;
 use crate::labels::Wishes;
-use crate::membership::{NodeInfo, State};
+use crate::membership::{EtcdLayout, NodeInfo, State};
 use crate::pki::CaHash;
 use crate::preflight::report::Entry;
 use crate::values::{Version, quoted_if_harmless};
@@ -471,6 +471,7 @@ fn brief(plan: &Plan, request: &Request<'_>, cluster: &Cluster<'_>, addresses: &
         distribution: request.profile.distribution,
         is_new,
         is_in_flux: false,
+        has_other_store: leader.and_then(|view| view.etcd).is_some_and(|etcd| etcd != EtcdLayout::Stacked),
         endpoint: if is_new { founding() } else { plan.endpoint.clone() },
         endpoint_ready: plan.endpoint_ready || (is_new && plan.shared_endpoint.is_some()),
         shared_endpoint: plan.shared_endpoint.clone(),

@@ -7,7 +7,7 @@ use super::schedule::RunMode;
 use super::twins::Twins;
 use super::verdict::{Action, Notice, Verdict};
 use super::{Request, Surveyed, ownership};
-use crate::distro::Role;
+use crate::distro::{Family, Role, k0s};
 use crate::endpoint::BindAddress;
 use crate::kubeadm::component::Component;
 use crate::kubeadm::names::Name;
@@ -46,6 +46,7 @@ pub(super) fn about(
         .chain(cluster.etcd.spared())
         .chain(stray_nodes(request, cluster))
         .chain(pod_network)
+        .chain(dead_external_address(request, cluster))
         .chain(unapplied_overrides(request, cluster))
         .chain(unused_settings(request, cluster));
     notes.extend(general.map(|note| note.on(&[])));
@@ -81,8 +82,11 @@ fn about_members(verdicts: &[(&Surveyed, Verdict)], request: &Request<'_>) -> Ve
             other_bind_addresses,
             other_proxy,
             unused_consent,
+            unused_labels,
         ];
-        for note in looks.into_iter().filter_map(|look| look(host, info, request)) {
+        for note in
+            looks.into_iter().filter_map(|look| look(host, info, request)).chain(info.service_flaws.clone())
+        {
             let place = *places.entry(note.msg.clone()).or_insert_with(|| {
                 notes.push(note.on(&[]));
                 notes.len() - 1
@@ -164,7 +168,9 @@ fn other_proxy(_: &Surveyed, info: &NodeInfo, request: &Request<'_>) -> Option<N
 
 /// The cluster's own configuration wins.
 fn unused_settings(request: &Request<'_>, cluster: &Cluster<'_>) -> Vec<Note> {
-    let actual = cluster.leaders_view().and_then(|view| view.inheritance.as_ref()).map(|it| &it.settings);
+    let actual = cluster
+        .leaders_view()
+        .map(|view| view.inheritance.as_ref().map_or(&view.networks, |it| &it.settings));
     let differences = request.settings.founding.iter().filter_map(|(variable, wished)| {
         let (wished, actual) = (wished.as_str()?, actual?.get(variable)?);
         let is_met =
@@ -209,6 +215,20 @@ fn unused_consent(host: &Surveyed, _: &NodeInfo, request: &Request<'_>) -> Optio
                 "Take it out of that variable. To have it join anew, run remove.yml and then scale.yml.",
             )
     })
+}
+
+fn unused_labels(host: &Surveyed, info: &NodeInfo, _: &Request<'_>) -> Option<Note> {
+    (info.node_name.is_none() && host.labels.as_ref().is_ok_and(|wishes| !wishes.is_empty())).then(|| {
+        Reason::NoEffect
+            .because("node_labels and node_taints do not apply to a control plane that runs no kubelet")
+            .with_hint("Set them for the workers' group.")
+    })
+}
+
+fn dead_external_address(request: &Request<'_>, cluster: &Cluster<'_>) -> Option<Note> {
+    let recorded = cluster.leaders_view()?.control_plane_endpoint.as_ref()?;
+    (request.profile.family == Family::K0s && recorded.usable == Some(false))
+        .then(|| k0s::dead_external_address(&recorded.url))
 }
 
 fn stray_nodes(request: &Request<'_>, cluster: &Cluster<'_>) -> Option<Note> {

@@ -292,6 +292,9 @@ pub struct ClusterBrief {
     /// Whether this run changes certificates or bind addresses, on which later steps rest.
     #[serde(default)]
     pub is_in_flux: bool,
+    /// Whether its running control planes keep its data in something other than their own etcd.
+    #[serde(default)]
+    pub has_other_store: bool,
     pub endpoint: Option<Endpoint>,
     pub endpoint_ready: bool,
     pub shared_endpoint: Option<Endpoint>,

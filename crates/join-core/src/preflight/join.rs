@@ -161,6 +161,13 @@ impl Join {
         self.usual_port() == self.profile.api_port
     }
 
+    /// The API server that a node of RKE2 dials beside this supervisor. Behind a forwarded port that is unknown.
+    pub fn api_server_beside(&self, server: &Endpoint) -> Option<Endpoint> {
+        let is_apart =
+            self.gate == Gate::Supervisor && !self.reaches_api() && server.port == self.usual_port();
+        is_apart.then(|| Endpoint::new(server.host.clone(), self.profile.api_port))
+    }
+
     pub fn adds_kubeadm_control_plane(&self) -> bool {
         self.profile.family == Family::Kubeadm && self.role == Some(Role::ControlPlane)
     }

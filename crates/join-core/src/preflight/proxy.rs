@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
+use crate::distro::Distribution;
 use crate::values::listed;
 use crate::{Endpoint, Fault, Host, Reason, Result};
 
@@ -12,6 +13,8 @@ pub struct ProxySettings {
     /// The variable that names the proxy, and its value.
     proxy: Option<(&'static str, String)>,
     exemptions: String,
+    /// The distributions whose agents are allowed to use the proxy.
+    agents: Vec<Distribution>,
 }
 
 impl ProxySettings {
@@ -20,10 +23,22 @@ impl ProxySettings {
         let first_set = |names: [&'static str; 2]| {
             names.into_iter().find_map(|name| Some((name, variable(name).filter(|value| !value.is_empty())?)))
         };
+        let is_allowed = |distribution: &Distribution| {
+            let name =
+                format!("{}_AGENT_HTTP_PROXY_ALLOWED", distribution.profile().name.to_ascii_uppercase());
+            variable(&name)
+                .is_some_and(|value| ["1", "t", "T", "true", "True", "TRUE"].contains(&value.as_str()))
+        };
         Self {
+            agents: [Distribution::K3s, Distribution::Rke2].into_iter().filter(is_allowed).collect(),
             proxy: first_set(["HTTPS_PROXY", "https_proxy"]),
             exemptions: first_set(["NO_PROXY", "no_proxy"]).unwrap_or_default().1.to_lowercase(),
         }
+    }
+
+    /// An agent's balancer dials directly, unless a variable allows it the proxy.
+    pub fn applies_to_agents_of(&self, distribution: Distribution) -> bool {
+        self.agents.contains(&distribution)
     }
 
     pub fn expect_direct<'a>(&self, servers: impl IntoIterator<Item = &'a Endpoint>) -> Result<()> {

@@ -7,6 +7,7 @@ use super::join::{Discovery, Gate, Join, Pass};
 use crate::health::Answer;
 use crate::kubeadm::shared_config::ClusterInfo;
 use crate::pki::{CaBundle, same_cluster};
+use crate::selection::Trials;
 use crate::values::listed;
 use crate::{Endpoint, Fault, Reason, Result};
 
@@ -30,6 +31,8 @@ pub struct Seen {
     /// The same with the kubeconfig's credential.
     pub as_operator: Asked,
     pub second_hop: Option<Result<u16>>,
+    /// The API port beside the server's join port, and then beside its replacements'.
+    pub api_ports: Option<Trials<()>>,
     pub node: Asked,
     /// For a control plane of kubeadm's, the ConfigMap of that name.
     pub kubeadm_config: Asked,
@@ -65,6 +68,7 @@ impl Seen {
             as_server: None,
             as_operator: None,
             second_hop: None,
+            api_ports: None,
             node: None,
             kubeadm_config: None,
             kubeadm_certs: None,

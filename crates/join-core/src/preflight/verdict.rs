@@ -86,7 +86,7 @@ impl Judge<'_> {
                 let path = self.join.gate.greeting_path();
                 (Severity::Error, format!("{server} is another service ({path} answered {})", answer.status))
             }
-            Ok(_) => return Ok(()),
+            Ok(_) => return self.api_port(),
             // A balancer may use any port, so without an answer this is only a likely cause.
             Err(_) if server.port != usual && other_ports.contains(&server.port) => {
                 (Severity::Warning, format!("{server} is on the usual port of another service"))
@@ -94,6 +94,20 @@ impl Judge<'_> {
             Err(_) => return self.answer().map(drop),
         };
         Err((severity, Fault::new(Reason::WrongPort, format!("{seen}; {rule}")).with_hint(remedy)))
+    }
+
+    /// A node goes on to the other servers that it learns of, so one that answers will do.
+    fn api_port(&self) -> Outcome {
+        let Some(trials) = &self.seen.api_ports else { return Ok(()) };
+        let Some(Some(Err(fault))) = trials.outcomes.first() else { return Ok(()) };
+        let (name, port) = (self.join.profile.name, self.join.profile.api_port);
+        let msg = format!(
+            "a node of {name} dials {} as well, which is not usable ({fault})",
+            trials.servers[0].authority()
+        );
+        let fault = Fault::new(Reason::PortClosed, msg)
+            .with_hint(format!("Open port {port} on the servers. A balancer must forward it too."));
+        if trials.winner().is_ok() { warning(fault) } else { error(fault) }
     }
 
     fn ca(&self) -> Outcome {
@@ -328,6 +342,11 @@ impl Judge<'_> {
     }
 
     fn proxy(&self, settings: &ProxySettings) -> Outcome {
+        if self.join.dials_through_loopback()
+            && !settings.applies_to_agents_of(self.join.profile.distribution)
+        {
+            return Ok(());
+        }
         let is_followed = self.join.gate == Gate::ClusterInfo(Discovery::Token);
         let second_hop = self.seen.second_hop(self.join).filter(|_| is_followed);
         settings.expect_direct([&self.join.server].into_iter().chain(&second_hop)).or_else(warning)

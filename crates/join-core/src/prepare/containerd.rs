@@ -44,7 +44,7 @@ impl Planner<'_> {
             self.plan.file(unit_file("containerd"), unit);
         }
         let is_reconfigured = self.configure_containerd(&program)?;
-        let has_new_proxy = self.runtime_proxy("containerd");
+        let has_new_proxy = self.runtime_proxy("containerd", "");
         self.runtime_service("containerd", runtime, !is_in_use || is_reconfigured || has_new_proxy);
         Ok(())
     }

@@ -161,10 +161,11 @@ impl Planner<'_> {
         }
     }
 
-    /// Returns whether the runtime must be restarted for it.
-    pub(super) fn runtime_proxy(&mut self, service: &str) -> bool {
+    /// Returns whether the runtime must be restarted for it. `prefix` goes in front of the variables' names.
+    pub(super) fn runtime_proxy(&mut self, service: &str, prefix: &str) -> bool {
         let [drop_in, file] = proxy_files(service);
-        let environment = self.proxy_environment();
+        let environment: String =
+            self.proxy_environment().lines().flat_map(|line| [prefix, line, "\n"]).collect();
         let has_drop_in = self.facts.files.contains_key(&drop_in);
         if environment.is_empty() {
             // Emptied and not removed, so that its date shows whether the runtime has restarted since.

@@ -58,6 +58,10 @@ pub struct Facts {
     pub busy_namespaces: Vec<String>,
     /// The paths of the runtimes' sockets that exist.
     pub sockets: BTreeSet<String>,
+    /// Those of [`super::embedded::SERVICES`] that run, or start at boot.
+    pub services: BTreeSet<String>,
+    /// The files of SELinux's policy packages.
+    pub selinux_policies: BTreeSet<String>,
     /// The files in each folder that may hold CNI plugins.
     pub plugins: BTreeMap<String, BTreeSet<String>>,
 }
@@ -131,7 +135,7 @@ impl Unit {
         self.property("LoadState") == "masked"
     }
 
-    pub(super) fn is_active(&self) -> bool {
+    pub fn is_active(&self) -> bool {
         self.property("ActiveState") == "active"
     }
 

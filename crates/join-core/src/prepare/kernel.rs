@@ -48,7 +48,7 @@ impl Planner<'_> {
         ))
     }
 
-    fn swap(&mut self) -> Result<()> {
+    pub(super) fn swap(&mut self) -> Result<()> {
         let is_in_fstab = self.facts.has_swap_in_fstab();
         match self.request.swap {
             Swap::Refuse if self.facts.has_swap && !self.is_member() => Err(unsupported(
@@ -112,6 +112,10 @@ impl Planner<'_> {
 
     fn forwarding(&mut self) -> Result<()> {
         self.settings("IPv4 forwarding", &FORWARDING, facts::SYSCTL_FILE, include_str!("files/sysctl.conf"));
+        self.ipv6_forwarding()
+    }
+
+    pub(super) fn ipv6_forwarding(&mut self) -> Result<()> {
         if !self.request.ipv6_forwarding {
             return Ok(());
         }
@@ -126,7 +130,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn settings(&mut self, name: &str, settings: &[&str], path: &str, content: &str) {
+    pub(super) fn settings(&mut self, name: &str, settings: &[&str], path: &str, content: &str) {
         if !self.facts.files.contains_key(path) || !settings.iter().all(|setting| self.facts.is_on(setting)) {
             self.plan.need(name);
             self.plan.file(path, content);
@@ -134,7 +138,7 @@ impl Planner<'_> {
         }
     }
 
-    fn selinux(&mut self) {
+    pub(super) fn selinux(&mut self) {
         if self.is_member() || !self.facts.is_on(SELINUX_MODE) {
             return;
         }

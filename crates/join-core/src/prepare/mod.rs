@@ -3,6 +3,7 @@
 mod cni;
 mod containerd;
 pub mod containerd_config;
+pub mod embedded;
 mod environment;
 pub mod facts;
 mod kernel;

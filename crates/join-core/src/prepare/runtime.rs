@@ -95,7 +95,7 @@ impl Planner<'_> {
         }
         let crio = &self.facts.crio;
         self.cni_plugins(&cni::folders_in(crio.programs.first().map_or("", |program| &program.settings)))?;
-        let has_changed = self.runtime_proxy("crio");
+        let has_changed = self.runtime_proxy("crio", "");
         self.runtime_service("crio", crio, has_changed);
         Ok(())
     }

@@ -58,3 +58,12 @@ fn only_what_was_set_here_is_taken_off() {
     );
     assert_eq!(node, theirs);
 }
+
+#[test]
+fn a_label_that_a_new_node_registered_with_can_be_taken_off_again() {
+    let labels = json!({"disk": "ssd", "kubernetes.io/os": "linux"});
+    let mut node = json!({"metadata": {"labels": labels}, "spec": {}});
+    wishes(labels, json!([])).apply(&mut node, true);
+    wishes(json!({}), json!([])).apply(&mut node, false);
+    assert_eq!(node["metadata"]["labels"], json!({"kubernetes.io/os": "linux"}));
+}

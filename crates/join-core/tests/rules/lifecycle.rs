@@ -133,7 +133,7 @@ proptest! {
             let reached = snapshots[snapshots.len() - 1] + writes_per_second * seconds.unsigned_abs();
             now += seconds;
             // On blank hosts, nothing is known of the revision that was reached.
-            let old = Database { revision: *which.get(&snapshots[..1.max(snapshots.len() - 1)]), members: Vec::new() };
+            let old = Database { revision: *which.get(&snapshots[..1.max(snapshots.len() - 1)]), ..Database::default() };
             let restored = old.revision + old.bump(if is_blank { 0 } else { reached }, now);
             prop_assert!(restored > reached);
             snapshots.push(restored);

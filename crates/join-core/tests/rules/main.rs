@@ -3,6 +3,7 @@
 
 mod discovery;
 mod distro;
+mod distro_settings;
 mod endpoint;
 mod etcd;
 mod kubeadm;

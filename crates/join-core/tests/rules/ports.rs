@@ -1,4 +1,4 @@
-use join_core::distro::Role;
+use join_core::distro::{Distribution, KUBEADM, Role};
 use join_core::ports::{Answer, Peer, judge, probes};
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ fn each_role_dials_what_it_needs() {
     for (role, peer_role, extra, has_etcd, ports) in cases {
         let peers = peer(peer_role, extra);
         let dialled: Vec<u16> =
-            probes(role, &peers, has_etcd).iter().map(|probe| probe.target.port).collect();
+            probes(&KUBEADM, role, &peers, has_etcd).iter().map(|probe| probe.target.port).collect();
         assert_eq!(dialled, ports);
     }
 }
@@ -42,8 +42,28 @@ fn only_etcds_ports_of_a_running_peer_stop_a_join() {
     ];
     for (up, answers, expected, warnings) in cases {
         let peers = peer("control_plane", json!({"up": up}));
-        let outcome = judge(&probes(Role::ControlPlane, &peers, true), &answers);
+        let outcome = judge(&probes(&KUBEADM, Role::ControlPlane, &peers, true), &answers);
         assert_eq!(outcome.as_ref().map_or(0, |report| report.warnings.len()), warnings, "{answers:?}");
         assert_eq!(reason(outcome), expected, "{answers:?}");
+    }
+}
+
+/// k0s: docs/networking.md. rke2-docs: docs/install/requirements.md.
+#[test]
+fn the_other_distributions_have_ports_of_their_own() {
+    let cases: [(Distribution, Role, &[u16]); 6] = [
+        (Distribution::K0s, Role::ControlPlane, &[2380, 9443, 6443, 8132]),
+        (Distribution::K0s, Role::Worker, &[6443, 8132]),
+        (Distribution::K3s, Role::ControlPlane, &[2380, 2379, 6443]),
+        (Distribution::K3s, Role::Worker, &[6443]),
+        (Distribution::Rke2, Role::ControlPlane, &[2380, 2379, 9345, 6443]),
+        (Distribution::Rke2, Role::Worker, &[9345, 6443]),
+    ];
+    let peers = peer("control_plane", json!({"up": true}));
+    for (distribution, role, ports) in cases {
+        let probes = probes(distribution.profile(), role, &peers, true);
+        assert_eq!(probes.iter().map(|probe| probe.target.port).collect::<Vec<_>>(), ports);
+        let outcome = judge(&probes, &vec![Answer::Dropped; ports.len()]);
+        assert_eq!(reason(outcome), if role == Role::Worker { "ok" } else { "port_closed" });
     }
 }

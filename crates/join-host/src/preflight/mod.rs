@@ -4,6 +4,7 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use join_core::distro::Role;
+use join_core::endpoint::distinct;
 use join_core::health::Check;
 use join_core::kubeadm::bootstrap_token::SECRETS_PATH;
 use join_core::kubeadm::shared_certificates::SECRET_NAME;
@@ -46,6 +47,15 @@ pub fn try_servers(join: &Join, servers: Vec<Endpoint>, deadline: Deadline) -> R
             greeting => gate.expect_open(&greeting?),
         }
     })
+}
+
+/// Asks whether anything answers on the API port of the join's server, or else of one of `others`.
+pub fn try_api_ports(join: &Join, others: &[Endpoint], deadline: Deadline) -> Option<Trials<()>> {
+    let own = join.api_server_beside(&join.server)?;
+    let servers =
+        distinct([own].into_iter().chain(others.iter().filter_map(|it| join.api_server_beside(it))));
+    let ask = |server: &Endpoint, deadline| Client::unverified().get(server, "/version", deadline).map(drop);
+    race::first_usable(servers, deadline, ask).ok()
 }
 
 /// Fails only on a CA or a credential that cannot be loaded. What the network does is in the result.

@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use join_core::distro::Distribution;
+use join_core::distro::{Distribution, k0s, networks};
 use join_core::kubeadm::layout;
 use join_core::membership::State;
 use join_core::plan::Action;
+use join_core::values::Version;
 use join_core::{Fault, Reason};
 use join_host::{Deadline, files, poll, programs};
 use serde_json::{Value, json};
 
-use super::program;
 use super::variables::{self, start_timeout};
+use super::{prepare, program};
 use crate::join_config::{self, JoinConfig};
 use crate::join_preflight::JoinPreflight;
 use crate::join_token_rewrite::JoinTokenRewrite;
@@ -25,10 +26,20 @@ use crate::wait_apiserver::WaitApiserver;
 const SETTLING_TIME: Duration = Duration::from_secs(15);
 
 pub fn check(run: &mut Run<'_>) -> anyhow::Result<()> {
-    let node = configure(run, json!({"operation": "check"}))?;
+    let release =
+        (!prepare::copies_program(run) && run.node.action.founds()).then(|| prepare::release(run)).flatten();
+    let node =
+        configure(run, json!({"operation": "check", "kubernetes_version": release.map(Version::number)}))?;
     run.host.memory.lacks_kubelet = !node.runs_kubelet;
     if node.runs_kubelet && variables::cri_socket(run) != variables::chosen(run, "cri_socket") {
         run.host.task.warn("cri_socket does not apply: this host has no such socket, so the bundled containerd runs its pods.");
+    }
+    if !node.runs_kubelet
+        && ["node_labels", "node_taints"].iter().any(|name| !variables::chosen(run, name).is_null())
+    {
+        run.host
+            .task
+            .warn("node_labels and node_taints do not apply to a control plane that runs no kubelet.");
     }
     // The survey looked where the host's unit and configuration point.
     if matches!(run.node.action, Action::Init | Action::Join)
@@ -43,15 +54,29 @@ pub fn check(run: &mut Run<'_>) -> anyhow::Result<()> {
                 .with_hint("Name another folder in kubejoin_data_dir, or empty this one."))?;
         }
     }
-    if copies_program(run) { Ok(()) } else { program(run).map(drop) }
+    prepare::check(run)?;
+    if run.node.action.resumes() {
+        return Ok(());
+    }
+    probe::ports(run, &run.node.role.to_string(), json!(run.cluster.peers))
 }
 
-pub fn prepare(run: &mut Run<'_>) -> anyhow::Result<()> {
-    let name = run.cluster.distribution.profile().name;
-    if copies_program(run) { install::program(&mut run.host, name) } else { Ok(()) }
+/// On a control plane, notes for a new host's later steps what the plan cannot know of a cluster that this run founds.
+pub fn describe_cluster(run: &mut Run<'_>) -> anyhow::Result<()> {
+    let leader = run.leader()?;
+    run.host.memory.gets_network =
+        networks::has_bundled_plugin(leader.profile, &leader.service.shared_settings());
+    if let Some(program) = leader.service.program().filter(|_| run.cluster.is_new) {
+        let release = programs::release_of(leader.profile, Path::new(program));
+        run.host.memory.kubernetes_version = release.ok().map(Version::number);
+    }
+    Ok(())
 }
 
 pub fn find_server(run: &mut Run<'_>) -> anyhow::Result<()> {
+    if run.cluster.is_new {
+        prepare::judge_release(run)?;
+    }
     // In check mode k0s has made no token.
     let Some(token) = &run.host.secrets.token else { return Ok(()) };
     let addresses = run.cluster.join_addresses(run.node.role);
@@ -65,10 +90,18 @@ pub fn find_server(run: &mut Run<'_>) -> anyhow::Result<()> {
     });
     let patience = Deadline::after(if run.cluster.is_new { SETTLING_TIME } else { Duration::ZERO });
     let route = poll::until(patience, || run.call::<JoinTokenRewrite>(options.clone()))?;
+    let is_k0s_worker = run.cluster.distribution == Distribution::K0s && !run.is_control_plane();
+    // Of a running cluster the plan says so.
+    let external = run.cluster.shared_endpoint.as_ref().filter(|_| is_k0s_worker && run.cluster.is_new);
+    if let Some(external) = external.filter(|it| route.server.parse().ok().as_ref() != Some(*it)) {
+        run.host.task.warn(k0s::dead_external_address(external).to_string());
+    }
+    let others = (run.cluster.distribution == Distribution::Rke2).then_some(&options["servers"]);
     run.host.secrets.token = Some(route.token);
     run.host.output.secrets = Some(json!(run.host.secrets));
     (run.host.memory.server, run.host.memory.route) = (Some(route.server.clone()), Some(route.server));
-    probe::with_token(run, json!({})).map_or(Ok(()), |options| run.call::<JoinPreflight>(options).map(drop))
+    probe::with_token(run, json!({"servers": others}))
+        .map_or(Ok(()), |options| run.call::<JoinPreflight>(options).map(drop))
 }
 
 pub fn begin(run: &mut Run<'_>) -> anyhow::Result<()> {
@@ -79,6 +112,7 @@ pub fn begin(run: &mut Run<'_>) -> anyhow::Result<()> {
         "token": secrets.token,
         "agent_token": secrets.agent_token,
         "settings": secrets.settings,
+        "kubernetes_version": prepare::release(run).map(Version::number),
     });
     let node = configure(run, options)?;
     let data_dir = PathBuf::from(&node.data_dir);
@@ -121,6 +155,11 @@ pub fn start(run: &mut Run<'_>) -> anyhow::Result<()> {
 pub fn await_control_plane(run: &mut Run<'_>) -> anyhow::Result<()> {
     let kubeconfig = run.installation()?.admin_kubeconfig();
     run.call::<WaitApiserver>(json!({"kubeconfig": kubeconfig, "timeout": start_timeout(run)}))?;
+    if run.node.action.founds() {
+        let node = run.installation()?;
+        run.host.memory.gets_network =
+            networks::has_bundled_plugin(node.profile, &node.service.shared_settings());
+    }
     // Only then can k0s make tokens.
     if run.cluster.distribution == Distribution::K0s && run.node.action.founds() {
         let program = program(run)?;
@@ -158,8 +197,4 @@ pub(super) fn install_service(run: &mut Run<'_>, node: &join_config::Output) -> 
 
 pub(super) fn configure(run: &mut Run<'_>, options: Value) -> anyhow::Result<join_config::Output> {
     run.call::<JoinConfig>(merged([variables::options(run)?, options]))
-}
-
-fn copies_program(run: &Run<'_>) -> bool {
-    run.host.settings.kubejoin_prepare && run.host.settings.binaries_dir.is_some()
 }

@@ -2,6 +2,7 @@
 
 mod backup;
 mod join;
+mod prepare;
 mod recover;
 mod remove;
 mod renew;
@@ -24,7 +25,8 @@ use super::run::Run;
 pub fn carry_out(op: &Op, run: &mut Run<'_>) -> Option<anyhow::Result<()>> {
     Some(match op {
         Op::Check => join::check(run),
-        Op::Install | Op::Prepare => join::prepare(run),
+        Op::Install | Op::Prepare => prepare::host(run),
+        Op::Grant => join::describe_cluster(run).and_then(|()| super::cluster::grant(run)),
         Op::FindServer => join::find_server(run),
         Op::Reset { .. } => reset::reset(run),
         Op::Begin => join::begin(run),

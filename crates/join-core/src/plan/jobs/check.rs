@@ -1,5 +1,6 @@
 //! Looks for what would stop a join, before any host is changed.
 
+use crate::distro::Role;
 use crate::plan::Action;
 use crate::plan::schedule::Builder;
 use crate::plan::step::{Op, Step};
@@ -8,8 +9,10 @@ pub(super) fn new_hosts(run: &mut Builder<'_>) {
     let work = run.new_hosts().into_iter().map(|(host, verdict)| {
         let step = |title, op| Step::new(title, verdict.note.reason, op);
         let mut steps = vec![step("Check its name, addresses, files and ports", Op::Check)];
-        let has_yet_to_join = run.is_kubeadm() && matches!(verdict.action, Action::Join | Action::Rejoin);
-        if let Some(peer) = verdict.as_peer.clone().filter(|_| has_yet_to_join) {
+        // The API servers of the others reach a kubelet through its own tunnel.
+        let is_dialled = run.is_kubeadm() || verdict.role == Role::ControlPlane;
+        let has_yet_to_join = matches!(verdict.action, Action::Join | Action::Rejoin);
+        if let Some(peer) = verdict.as_peer.clone().filter(|_| is_dialled && has_yet_to_join) {
             steps.push(
                 step("Try its ports from a control plane", Op::CheckPorts { peer }).on(&run.leader.name),
             );

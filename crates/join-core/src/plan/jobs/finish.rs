@@ -21,11 +21,15 @@ pub(super) fn hand_over(run: &mut Builder<'_>) {
         );
     }
 
-    // k0s, k3s and RKE2 bring their own plugin, unless the operator has turned that off.
-    let has_network = run.intent.network_manifest
-        || (!run.schedule.cluster.is_new
-            && run.leader.info.as_ref().is_some_and(|info| info.ready == Some(true)));
-    let wait = Op::AwaitReady { allow_missing_network: !(run.is_kubeadm() && has_network) };
+    // Whether k0s, k3s or RKE2 brings its own plugin, the step knows. Their control planes may have no Node.
+    let has_network = if run.is_kubeadm() {
+        run.intent.network_manifest
+            || (!run.schedule.cluster.is_new
+                && run.leader.info.as_ref().is_some_and(|info| info.ready == Some(true)))
+    } else {
+        run.view().iter().flat_map(|view| view.nodes.iter().flatten()).any(|node| node.ready)
+    };
+    let wait = Op::AwaitReady { allow_missing_network: !has_network };
     let mut work: Vec<_> = (new_hosts.into_iter())
         .map(|(host, verdict)| {
             (host, vec![Step::new("Wait until its Node is Ready", verdict.note.reason, wait.clone())])

@@ -100,7 +100,7 @@ fn each_action_has_its_steps() {
         ),
         (
             of(Distribution::K0s, beside("cp4", absent())),
-            "check | prepare | grant@cp1 find_server await_name@cp1 guard_etcd@cp1 begin start await_control_plane \
+            "check check_ports@cp1 | prepare | grant@cp1 find_server await_name@cp1 guard_etcd@cp1 begin start await_control_plane \
              confirm revoke@cp1! | await_ready",
         ),
         (beside("w1", absent()).mode(RunMode::Repair), ""),

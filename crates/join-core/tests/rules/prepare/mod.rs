@@ -1,5 +1,6 @@
 //! Hosts as their facts, and what they are told.
 
+mod embedded;
 mod kernel;
 mod programs;
 mod proxy;
