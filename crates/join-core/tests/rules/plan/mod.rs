@@ -2,6 +2,7 @@
 
 mod addresses;
 mod distributions;
+mod embedded;
 mod etcd;
 mod founding;
 mod joining;
