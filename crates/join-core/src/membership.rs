@@ -154,7 +154,7 @@ pub struct NodeInfo {
     /// On a kubeadm control plane, the `names` in its API server's certificate, and whether it `can_reissue` that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub serving_certificate: Option<ServingCertificate>,
-    /// The kubelet's client certificate, and with kubeadm the CAs and a control plane's certificates.
+    /// The kubelet's client certificate, the CAs, and a control plane's certificates.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub certificates: Vec<Expiry>,
     /// The host's clock, in seconds since 1970.
@@ -164,7 +164,10 @@ pub struct NodeInfo {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(with = "Map<String, Value>")]
     pub pending: Pending,
-    /// What the file of kubeadm's etcd holds, whether or not that runs.
+    /// Whether a step of another run is at that work now, as after its playbook was killed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_busy: bool,
+    /// What the file of its own etcd holds, whether or not that runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd_database: Option<Database>,
     /// On an `absent` host, one of `servers` at which some API server answers.
@@ -241,7 +244,7 @@ pub struct ControlPlaneInfo {
     /// On a kubeadm control plane, the IDs of the tokens that were made for one Node, each with that Node.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub join_tokens: BTreeMap<String, String>,
-    /// On a kubeadm control plane, how its etcd is, stacked or external.
+    /// On a control plane, how its etcd is. With kubeadm, also an external one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd_health: Option<Health>,
     /// With `thorough`, the etcd members from before a recovery that run again.
@@ -260,7 +263,7 @@ pub struct ControlPlaneInfo {
     /// With `thorough`, the PodDisruptionBudgets that allow no eviction.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocking_budgets: Vec<Budget>,
-    /// On a kubeadm control plane, a digest of each name that `remove.yml` has taken out.
+    /// On a control plane, a digest of each name that `remove.yml` has taken out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub removed: Vec<String>,
     /// On a control plane without `etcd_members`, why they were not checked.

@@ -32,6 +32,10 @@ pub fn read(root: &Path) -> Result<Pending> {
     Ok(known.map(read).collect::<Result<Vec<_>>>()?.into_iter().gather())
 }
 
+pub fn is_locked() -> bool {
+    File::open(LOCK).is_ok_and(|file| file.try_lock_shared().is_err())
+}
+
 /// A step goes on when its playbook is killed, so that of the next run waits for it. The lock ends with the file.
 pub fn lock(deadline: Deadline) -> Result<File> {
     let file = fs::File::create(LOCK).map_err(|error| files::failed("write", Path::new(LOCK), &error))?;

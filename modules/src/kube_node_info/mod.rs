@@ -112,6 +112,7 @@ impl Module for KubeNodeInfo {
         if let Some(cluster) = options.kubeadm_overrides.get("ClusterConfiguration").filter(|_| may_found) {
             control_plane::add_intended(&mut info.control_plane, cluster);
         }
+        let pending = pending::read(pending::root(node.profile, &node.data_dir)).unwrap_or_default();
         Ok(NodeInfo {
             distribution: Some(node.profile.distribution),
             data_dir: Some(node.data_dir.display().to_string()),
@@ -120,7 +121,8 @@ impl Module for KubeNodeInfo {
             kubelet_configured,
             wishes,
             clock: Some(system::now()),
-            pending: pending::read(pending::root(node.profile, &node.data_dir)).unwrap_or_default(),
+            is_busy: !pending.is_empty() && pending::is_locked(),
+            pending,
             ..info
         })
     }

@@ -185,6 +185,7 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
         return outcome;
     }
     match op {
+        Op::AwaitTurn => Ok(()),
         Op::Check => kubeadm::check(run),
         Op::CheckPorts { peer } => probe::ports(run, "control_plane", json!([peer])),
         Op::ProbeJoin => probe::join(run),
@@ -275,7 +276,8 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
 fn must_be_alone(op: &Op) -> bool {
     matches!(
         op,
-        Op::Start
+        Op::AwaitTurn
+            | Op::Start
             | Op::StopApiServer
             | Op::Retire
             | Op::Wipe { .. }

@@ -99,9 +99,11 @@ fn expect_release(name: &str, version: &str) -> Result<()> {
 }
 
 fn images(run: &Run<'_>, version: &str) -> Result<Vec<String>> {
-    let api =
-        Api::connect(&path(layout::KUBELET_KUBECONFIG), &run.cluster.servers, run.wait_timeout().into())?;
-    let mut cluster = Kind::Cluster.document(&api.get(&Kind::Cluster.path())?.unwrap_or_default())?;
+    let (kubeconfig, deadline) = (path(layout::KUBELET_KUBECONFIG), run.wait_timeout().into());
+    let mut cluster = poll::until(deadline, || {
+        let api = Api::connect(&kubeconfig, &run.cluster.servers, deadline)?;
+        Kind::Cluster.document(&api.get(&Kind::Cluster.path())?.unwrap_or_default())
+    })?;
     cluster["kubernetesVersion"] = format!("v{version}").into();
     let listed = programs::run_with_input(
         &[&kubeadm(version), "config", "images", "list", "--config=/dev/stdin"],

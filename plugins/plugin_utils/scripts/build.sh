@@ -7,8 +7,9 @@ target=${2:-}
 work=${CARGO_TARGET_DIR:-target}
 
 # Only the final link is static. Given to every crate, the flag would break the derive macros.
+# The outliner shares repeated instructions, which keeps the program within its budget.
 cargo rustc --locked --release --package kubejoin --target-dir "$work" ${target:+--target "$target"} \
-    -- -C target-feature=+crt-static
+    -- -C target-feature=+crt-static -C llvm-args=--enable-machine-outliner=always
 install -D "$work/$target/release/kubejoin" "$program"
 # A build counts once its checksum is there.
 cd "$(dirname "$program")"

@@ -143,6 +143,11 @@ impl Service {
         names.iter().copied().flat_map(of).collect()
     }
 
+    /// That of a k3s server, if it is set.
+    pub fn listen_port(&self) -> Option<u16> {
+        self.values("https-listen-port").pop()?.to_string().trim_matches(['"', ' ']).parse().ok()
+    }
+
     /// Whether a control plane has a Node.
     pub fn runs_kubelet(&self) -> bool {
         match self.profile.family {

@@ -8,9 +8,9 @@ use super::schedule::RunMode;
 use super::{Request, Surveyed, ownership};
 use crate::Host;
 use crate::compact::sort_by_rank;
-use crate::distro::{Family, Role};
+use crate::distro::{Distribution, Family, Role};
 use crate::endpoint::distinct;
-use crate::etcd::{Member, check_removal};
+use crate::etcd::{Member, check_removal, needs_the_vote_of};
 use crate::kubeadm::record;
 use crate::membership::{ListedNode, State};
 use crate::values::{first_few, listed, quoted_if_harmless};
@@ -189,7 +189,7 @@ pub(super) fn check(request: &Request<'_>, cluster: &Cluster<'_>) -> Result<(), 
             request.names(|_| true).into_iter().chain(nodes),
         ));
     }
-    check_quorum(cluster)?;
+    check_quorum(request, cluster)?;
     check_endpoint(request, cluster)
 }
 
@@ -267,7 +267,7 @@ fn check_last(request: &Request<'_>, cluster: &Cluster<'_>) -> Result<(), Note> 
 }
 
 /// Dead members go first, which can only help.
-fn check_quorum(cluster: &Cluster<'_>) -> Result<(), Note> {
+fn check_quorum(request: &Request<'_>, cluster: &Cluster<'_>) -> Result<(), Note> {
     if !cluster.leavers.iter().any(Leaver::is_control_plane) {
         return Ok(());
     }
@@ -288,6 +288,17 @@ fn check_quorum(cluster: &Cluster<'_>) -> Result<(), Note> {
             first_few(&troubled)
         );
         check_removal(&members, member, true).map_err(|fault| fault.note.with_hint(hint))?;
+        // RKE2 takes its etcd down as soon as its Node is deleted, which may be before the member is removed.
+        if request.profile.distribution == Distribution::Rke2 && needs_the_vote_of(&members, member) {
+            return Err(Reason::EtcdQuorum
+                .because(format!(
+                    "RKE2 would stop the etcd member {} while its removal needs its vote",
+                    member.label()
+                ))
+                .with_hint(
+                    "Add a server first. To go down to one, turn the others off and run recover.yml.",
+                ));
+        }
         members.retain(|other| other.id != member.id);
     }
     Ok(())

@@ -49,6 +49,8 @@ impl Step {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "snake_case")]
 pub enum Op {
+    /// Ends once no step of another run is at work on the host.
+    AwaitTurn,
     /// Looks for what would stop a new host, and changes nothing.
     Check,
     /// From a control plane, tries the ports of a new host.

@@ -17,7 +17,7 @@ mod system;
 pub mod upgrade;
 
 pub use self::cni::candidate_folders as cni_folders;
-pub use self::facts::{Facts, without_swap};
+pub use self::facts::{Facts, proxy_files, without_swap};
 pub use self::plan::{Download, File, Plan};
 pub use self::release::Release;
 pub use self::request::{Request, Socket};

@@ -1,6 +1,6 @@
 //! Reading etcd's members, and the quorum rule.
 
-use join_core::etcd::{Member, check_removal};
+use join_core::etcd::{Health, Member, check_removal, needs_the_vote_of};
 use serde_json::json;
 
 use crate::support::reason;
@@ -67,4 +67,19 @@ fn only_the_member_itself_with_a_leader_is_healthy() {
         let status = json!({"header": {"member_id": id}, "leader": leader});
         assert_eq!(member.is_shown_healthy_by(&status), healthy, "{status}");
     }
+}
+
+#[test]
+fn a_member_is_needed_only_if_the_others_are_no_quorum() {
+    let is_needed = |letters| needs_the_vote_of(&members(letters), &members(letters)[0]);
+    assert_eq!(
+        ["uu", "uuud", "uuL", "uuu", "Lu", "duu"].map(is_needed),
+        [true, true, true, false, false, false]
+    );
+}
+
+#[test]
+fn peers_that_answer_have_a_leader_only_as_a_majority() {
+    let has_leader = |letters| Health::by_peers(&members(letters), None).has_leader();
+    assert_eq!(["u", "uud", "udd", "ud", "udL"].map(has_leader), [true, true, false, false, false]);
 }

@@ -70,8 +70,18 @@ fn of_supervised(program: &str, node: &Installation, writer: &mut Writer) -> Res
         format!("--data-dir={}", node.data_dir.display()),
     ];
     // A restore takes a compressed one only by its name.
-    let save = [program, "etcd-snapshot", "save", "--name=kubejoin", "--etcd-snapshot-compress=false"];
-    programs::run(&[&save[..], &folders.each_ref().map(String::as_str)].concat())?;
+    let save = [
+        program,
+        "etcd-snapshot",
+        "save",
+        "--name=kubejoin",
+        "--etcd-snapshot-compress=false",
+        "--etcd-s3=false",
+    ];
+    // It dials the usual port, whatever the configuration says.
+    let port = node.service.listen_port().map(|port| format!("--etcd-server=https://127.0.0.1:{port}"));
+    let flags = folders.iter().chain(&port).map(String::as_str);
+    programs::run(&save.into_iter().chain(flags).collect::<Vec<_>>())?;
     add(writer, node, &node.data_dir, &supervised::SHARED_FILES)?;
     only_file()
 }

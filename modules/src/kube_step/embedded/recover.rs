@@ -13,7 +13,7 @@ use join_host::kubeconfig::KubeconfigFile;
 use join_host::{etcd_data, files, kept, pending, poll, programs, snapshot};
 use serde_json::json;
 
-use super::{join, program, remove, renew, service};
+use super::{join, program, remove, renew, service, start_timeout};
 use crate::join_config;
 use crate::kube_step::install::WITH_ENVIRONMENT;
 use crate::kube_step::node;
@@ -145,13 +145,14 @@ fn reset_cluster(run: &mut Run<'_>, own: &Installation, file: Option<&Path>) -> 
     run.host.secrets.token = Some(token.trim().to_owned());
     // A server that has `server` set refuses the reset.
     let mut words = vec![program(run)?, "server".into(), "--cluster-reset".into(), "--server=".into()];
-    words.push(format!("--data-dir={}", own.data_dir.display()));
+    // With S3 configured, the path would be looked up in the bucket.
+    words.extend([format!("--data-dir={}", own.data_dir.display()), "--etcd-s3=false".into()]);
     words.extend(file.map(|file| format!("--cluster-reset-restore-path={}", file.display())));
     let is_plain = |name: &&str| !name.starts_with("datastore-");
     let named =
         supervised::SHARED_SETTINGS.into_iter().filter(is_plain).chain(["config", "node-ip", "node-name"]);
     words.extend(own.service.flags(&named.collect::<Vec<_>>()));
-    let limit = run.wait_timeout().duration().as_secs().max(1).to_string();
+    let limit = start_timeout(run).duration().as_secs().max(1).to_string();
     let all: Vec<_> = WITH_ENVIRONMENT
         .into_iter()
         .chain(["timeout", &limit])
@@ -181,5 +182,5 @@ pub fn await_own_node(run: &mut Run<'_>) -> anyhow::Result<()> {
 }
 
 fn await_file(run: &Run<'_>, kubeconfig: &Path) -> Result<()> {
-    poll::until(run.wait_timeout().into(), || KubeconfigFile::read(kubeconfig)?.client().map(drop))
+    poll::until(start_timeout(run).into(), || KubeconfigFile::read(kubeconfig)?.client().map(drop))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use join_core::distro::{Family, k0s, node_config, supervised};
 use join_core::kubeadm::record;
 use join_core::pending::Work;
-use join_core::{Fault, etcd};
+use join_core::{Fault, etcd, prepare};
 use join_host::api::Api;
 use join_host::{Deadline, pending, poll};
 
@@ -58,7 +58,8 @@ pub fn wipe(run: &mut Run<'_>, keeps_data: bool) -> anyhow::Result<()> {
         .map(|file| format!("/etc/rancher/{file}").into())
         .into(),
     };
-    run.host.remove(credentials)?;
+    let proxy = node.service.name.iter().flat_map(|unit| prepare::proxy_files(unit)).map(PathBuf::from);
+    run.host.remove(credentials.into_iter().chain(proxy))?;
     begun.into_keys().filter(|other| *other != work).chain([work]).try_for_each(|work| run.host.end(work))
 }
 

@@ -8,7 +8,7 @@ use join_host::installation::Installation;
 use join_host::kubeconfig::KubeconfigFile;
 use join_host::{certificates, poll};
 
-use super::{program, service};
+use super::{program, service, start_timeout};
 use crate::kube_step::node;
 use crate::kube_step::run::Run;
 
@@ -31,7 +31,7 @@ pub fn certificates(run: &mut Run<'_>, names: &[String]) -> anyhow::Result<()> {
     }
     service::start(run)?;
     // A kubelet on a control plane gets its own only once there is a quorum.
-    poll::until(run.wait_timeout().into(), || {
+    poll::until(start_timeout(run).into(), || {
         let mut issued = certificates::of_node(own.profile.family, &own.data_dir);
         issued.extend(of_kubelet(&own));
         let is_valid = |name: &str| issued.iter().any(|it| it.name == name && !it.has_expired());

@@ -8,7 +8,7 @@ use join_core::{Fault, Reason};
 use join_host::api::Api;
 use join_host::{files, kept, poll, programs};
 
-use super::{program, service};
+use super::{program, service, start_timeout};
 use crate::kube_step::programs::{discard, folder};
 use crate::kube_step::run::Run;
 use crate::kube_step::{install, upgrade};
@@ -62,7 +62,7 @@ pub fn fetch(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
 pub fn control_plane(run: &mut Run<'_>, version: &str) -> anyhow::Result<()> {
     replace(run, Work::Upgrade, version)?;
     let (own, wished, deadline) =
-        (run.installation()?, version.parse::<Version>()?, run.wait_timeout().into());
+        (run.installation()?, version.parse::<Version>()?, start_timeout(run).into());
     // RKE2's old static pod answers until the new one has its image.
     poll::until(deadline, || {
         let answer =

@@ -16,11 +16,17 @@ mod remove;
 mod renew;
 mod upgrade;
 
+use super::cluster::answered;
 use super::course::Course;
 use super::schedule::Builder;
+use super::step::{Op, Step};
+use crate::Reason;
 
 pub(super) fn all<'a>(run: &mut Builder<'a>, course: &Course<'a>) {
     run.proxied = proxy::servers(run);
+    if !matches!(course, Course::Refused(_)) {
+        await_earlier_run(run);
+    }
     match course {
         Course::Usual => usual(run),
         Course::Renew(due) => renew::certificates(run, due),
@@ -32,6 +38,19 @@ pub(super) fn all<'a>(run: &mut Builder<'a>, course: &Course<'a>) {
         Course::Revive(hosts) => upgrade::revive(run, hosts),
         Course::Refused(_) => {}
     }
+}
+
+/// The step of a killed run may yet restart etcd or an API server, under any step of this one.
+fn await_earlier_run(run: &mut Builder<'_>) {
+    let wait = Step::new("Wait for the step that is still at work", Reason::Unfinished, Op::AwaitTurn);
+    let busy = answered(run.request.control_planes())
+        .filter(|(host, info)| info.is_busy && run.request.includes(host));
+    let work = busy.map(|(host, _)| (host, vec![wait.clone()])).collect();
+    run.gate(
+        "Wait for an earlier run",
+        work,
+        "Left as it was, because an earlier run is still at work on {}.",
+    );
 }
 
 fn usual(run: &mut Builder<'_>) {

@@ -125,3 +125,12 @@ fn a_server_that_returns_with_a_higher_revision_is_still_the_old_one() {
     assert_eq!(run.actions(), "!split_cluster keep");
     assert!(run.plan().hosts["cp1"].note.hint.ends_with("kubejoin_remove=cp1"));
 }
+
+#[test]
+fn rke2_alone_cannot_go_from_two_servers_to_one() {
+    let refusal = |distribution| {
+        let run = of(distribution, running(["up"; 3])).mode(RunMode::Remove);
+        run.set(json!({"kubejoin_remove": ["cp2", "cp3"]})).refusal()
+    };
+    assert_eq!(ALL.map(refusal), ["", "", "etcd_quorum"]);
+}

@@ -135,3 +135,10 @@ fn kube_proxy_gets_its_local_proxy_back_only_if_it_had_it() {
     );
     assert!(!steps("1.34.3", json!({"kube_proxy_server": url("cp1")})).contains("kube_proxy"));
 }
+
+#[test]
+fn no_step_begins_while_that_of_a_killed_run_is_at_work() {
+    let run = upgrading("1.34.3").amend("cp2", json!({"pending": {"upgrade": ""}, "is_busy": true}));
+    assert!(run.steps("cp2").starts_with("await_turn | "));
+    assert_eq!(run.stages()[..2], ["cp2 x0 []", "cp1 cp2 cp3 w1 w2 x0 [0]"]);
+}
