@@ -10,7 +10,9 @@ from support.program import CHECK, ROOT, assert_has, call, execute, fail, snapsh
 from support.servers import dead_url
 from support.supervisor import AGENT_PASSWORD, SERVER_PASSWORD, full_token
 
-K0S_WORKER = json.loads((ROOT / "tests/cases/tokens.json").read_text())["k0s"][0]
+K0S_TOKENS = json.loads((ROOT / "tests/cases/tokens.json").read_text())["k0s"]
+K0S_WORKER = K0S_TOKENS[0]
+K0S_WROTE = json.loads((ROOT / "tests/cases/k0s.json").read_text())
 
 
 def write(folder, files):
@@ -132,27 +134,24 @@ def k0s(tmp_path, ca):
 def test_k0s_makes_the_token_but_not_in_check_mode(k0s, tmp_path):
     options = k0s(f"echo {K0S_WORKER['token']}")
     assert_has(succeed("join_credentials", **options, **CHECK), changed=True, token=None)
-    assert_has(succeed("join_credentials", **options, ttl="5m"), token=K0S_WORKER["token"], token_id="fake01")
+    assert_has(
+        succeed("join_credentials", **options, ttl="5m"),
+        token=K0S_WORKER["token"],
+        token_id=K0S_WORKER["token_id"],
+    )
     assert (
         tmp_path / "calls"
     ).read_text() == f"token create --role=worker --expiry=300s --data-dir={tmp_path}\n"
 
 
-def test_k0s_is_given_only_the_id_to_revoke(k0s, tmp_path):
-    options = k0s("echo '| fake01 | worker |'") | {"state": "absent"}
+@pytest.mark.parametrize("case", K0S_TOKENS[:2], ids=lambda case: case["role"])
+def test_k0s_is_asked_for_each_role_and_given_only_the_id_to_revoke(k0s, tmp_path, case):
+    write(tmp_path, {f"list --role={role}": table for role, table in K0S_WROTE["token_list"].items()})
+    options = k0s(f'[ "$2" = invalidate ] || cat "{tmp_path}/$2 $3"') | {"state": "absent"}
     assert not succeed("join_credentials", **options, token="other1")["changed"]
-    assert succeed("join_credentials", **options, token=K0S_WORKER["token"])["changed"]
-    assert (tmp_path / "calls").read_text().endswith(f"token invalidate fake01 --data-dir={tmp_path}\n")
-
-
-@pytest.mark.parametrize("role", ["worker", "controller"])
-def test_k0s_lists_tokens_only_for_one_role(k0s, role):
-    script = f"""case "$2 $3" in
-        "list --role={role}") printf 'ID      ROLE\\nfake01  {role}\\n' ;;
-        "list --role=worker" | "list --role=controller" | "invalidate fake01") ;;
-        *) echo 'Error: unsupported role ""' >&2; exit 1 ;;
-    esac"""
-    assert succeed("join_credentials", **k0s(script), state="absent", token="fake01")["changed"]
+    assert succeed("join_credentials", **options, token=case["token"])["changed"]
+    calls = (tmp_path / "calls").read_text()
+    assert calls.endswith(f"token invalidate {case['token_id']} --data-dir={tmp_path}\n")
 
 
 def test_the_stand_in_for_k0s_lists_no_tokens_without_a_role():

@@ -1,11 +1,12 @@
 """kube_node_info on hosts whose service hides the data folder. Each is a folder that becomes the root."""
 
 import json
+import re
 import shutil
 
 import pytest
 from support import pki
-from support.program import BINARY, assert_has, execute, result_of
+from support.program import BINARY, ROOT, assert_has, execute, result_of
 from support.supervisor import supervisor
 
 UNITS = "etc/systemd/system"
@@ -113,6 +114,24 @@ def test_a_folder_that_cannot_be_told_is_unknown_and_never_absent(host, case):
 def test_a_hidden_folder_can_be_named(host, kubelet):
     files = HIDDEN["a script"] | {"srv/node/agent/kubelet.kubeconfig": kubelet}
     assert host(files, data_dir="/srv/node")["state"] == "member"
+
+
+def test_the_files_that_k0s_wrote_are_understood(host, servers, ca):
+    wrote, client = json.loads((ROOT / "tests/cases/k0s.json").read_text()), ca.issue("system:node:w1")
+    server = servers.https((200, json.dumps({"metadata": {"name": "w1"}})))
+    kubeconfig = re.sub(r"(?<=authority-data: ).*", pki.encoded(ca.pem), wrote["kubelet_conf"])
+    worker = {
+        f"{UNITS}/k0sworker.service": wrote["units"]["worker"],
+        "var/lib/k0s/kubelet.conf": kubeconfig.replace("https://198.51.100.100:6443", server.url),
+        "var/lib/k0s/kubelet/pki/kubelet-client-current.pem": client.pem + client.key_pem,
+    }
+    assert_has(host(worker), distribution="k0s", role="worker", state="member", node_name="w1")
+
+
+def test_the_data_folder_is_read_from_the_unit_that_k0s_wrote(host, kubelet):
+    written = json.loads((ROOT / "tests/cases/k0s.json").read_text())["units"]["controller"]
+    files = {f"{UNITS}/k0scontroller.service": written, "srv/k0s/kubelet.conf": kubelet}
+    assert_has(host(files), distribution="k0s", data_dir="/srv/k0s")
 
 
 def test_k0s_has_d_for_debug(host, kubelet):
