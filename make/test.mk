@@ -3,6 +3,7 @@
 ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 RARE_SCENARIOS := external_etcd expired first_release hand_made ipv6 own_names recovery rke2 three_upgrades upgrade
 RARE_SCENARIOS += k0s_lifecycle k3s_lifecycle rke2_lifecycle k3s_and_rke2
+RARE_SCENARIOS += k0s_first_release k0s_ipv6
 SCENARIOS := $(filter-out $(RARE_SCENARIOS),$(ALL_SCENARIOS))
 FIRST_RELEASE := 376b02f
 LAB_VERSIONS := 1.34.3 1.31.4
@@ -67,7 +68,7 @@ test-collection: collection collection-test-tools
 	scripts/isolated-tests tests/collection
 
 ## One scenario: make test-lab SCENARIOS=default
-test-lab: collection lab-images $(if $(filter first_release k3s_and_rke2,$(SCENARIOS)),.build/first-release/built)
+test-lab: collection lab-images $(if $(filter %first_release k3s_and_rke2,$(SCENARIOS)),.build/first-release/built)
 ifeq ($(shell id -u),0)
 	trap 'python -m lab down' EXIT; \
 	for scenario in $(SCENARIOS); do \

@@ -1,0 +1,3 @@
+---
+- name: Bring the stand-ins
+  ansible.builtin.import_playbook: ../shared/standins.yml
