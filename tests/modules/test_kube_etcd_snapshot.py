@@ -90,3 +90,18 @@ def test_a_stream_that_breaks_off_leaves_the_old_file(servers, ca, tmp_path, end
         "broke off" in fail(MODULE, "api_error", data_dir=tmp_path, dest=tmp_path / "backups/etcd.db")["msg"]
     )
     assert [file.read_text() for file in (tmp_path / "backups").iterdir()] == ["old"]
+
+
+def test_an_alarm_is_read_from_the_file_of_an_etcd_that_serves_no_json(etcd, tmp_path):
+    data_dir, member = tmp_path / "k3s", etcd.members["master-1"]
+    (data_dir / "server/db").mkdir(parents=True)
+    (data_dir / "server/db/etcd").symlink_to(tmp_path / "master-1")
+
+    def alarms():
+        return succeed("kube_node_info", distribution="k3s", data_dir=data_dir)["etcd_database"].get("alarms")
+
+    put(etcd, 10)
+    assert alarms() is None
+    raised = {"action": "ACTIVATE", "memberID": "12345678901234567890", "alarm": "NOSPACE"}
+    request(etcd.context, "POST", f"{member.url}/v3/maintenance/alarm", raised)
+    eventually(lambda: alarms() == ["NOSPACE"])

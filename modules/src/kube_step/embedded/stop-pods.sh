@@ -10,12 +10,15 @@ family() {
     done
 }
 
+[ -d "$1" ] || exit 0
 data=$(readlink -f "$1")
-for process in /proc/[0-9]*; do
+# All are found before the first ends, since its children would lose their parent.
+ids=$(for process in /proc/[0-9]*; do
     case $(readlink "$process/exe" || true) in
     "$data"/data/*/bin/containerd-shim*) family "${process#/proc/}" ;;
     esac
-done | while read -r id; do
+done)
+for id in $ids; do
     # It may have ended by itself.
     kill -s KILL "$id" 2>/dev/null || true
 done
