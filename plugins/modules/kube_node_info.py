@@ -319,7 +319,7 @@ certificates:
   type: list
   returned: when it applies
   description:
-  - The kubelet's client certificate, and with kubeadm the CAs and a control plane's certificates.
+  - The kubelet's client certificate, the CAs, and a control plane's certificates.
   contains:
     name:
       type: str
@@ -351,11 +351,16 @@ pending:
   returned: when it applies
   description:
   - What a removal, a renewal, a recovery or an upgrade has begun here and not finished.
+is_busy:
+  type: bool
+  returned: when it applies
+  description:
+  - Whether a step of another run is at that work now, as after its playbook was killed.
 etcd_database:
   type: dict
   returned: when it applies
   description:
-  - What the file of kubeadm's etcd holds, whether or not that runs.
+  - What the file of its own etcd holds, whether or not that runs.
   contains:
     revision:
       type: int
@@ -674,7 +679,7 @@ etcd_health:
   type: dict
   returned: when it applies
   description:
-  - On a kubeadm control plane, how its etcd is, stacked or external.
+  - On a control plane, how its etcd is. With kubeadm, also an external one.
   contains:
     member:
       type: str
@@ -751,7 +756,7 @@ removed:
   type: list
   returned: when it applies
   description:
-  - On a kubeadm control plane, a digest of each name that C(remove.yml) has taken out.
+  - On a control plane, a digest of each name that C(remove.yml) has taken out.
 etcd_not_checked:
   type: str
   returned: when it applies
