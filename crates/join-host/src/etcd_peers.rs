@@ -2,7 +2,7 @@
 //! k3s only over gRPC, but every member lists the cluster to its peers.
 
 use join_core::distro::{EmbeddedEtcd, Family, supervised};
-use join_core::etcd::Member;
+use join_core::etcd::{Member, expect_to_outlive_its_node, needs_the_vote_of};
 use join_core::membership::NodeStatus;
 use join_core::pki::{self, CaBundle};
 use join_core::selection::PATIENCE;
@@ -96,6 +96,9 @@ impl LocalEtcd for Peers<'_> {
             // etcd turns a change down until its members have been in touch for five seconds.
             poll::until(deadline, || is_gone().or_else(|_| k0s.leave_etcd(&peer.host)))?;
         } else {
+            if needs_the_vote_of(&self.members(deadline)?, member) {
+                expect_to_outlive_its_node(self.node.profile, member)?;
+            }
             self.delete_node(member, deadline)?;
         }
         poll::until(deadline, is_gone)

@@ -1,6 +1,5 @@
 //! What a host's files say about its place in a cluster.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use join_core::distro::{Family, KUBEADM, PROFILES, Profile, supervised};
@@ -15,7 +14,7 @@ use join_core::{Endpoint, Fault, Result, yaml};
 
 use crate::installation::Installation;
 use crate::kubeconfig::KubeconfigFile;
-use crate::{files, static_pods};
+use crate::{files, snapshot, static_pods};
 
 pub struct NodeFiles {
     pub evidence: Evidence,
@@ -129,9 +128,7 @@ fn host_etcd(data_dir: &Path, is_this_host: bool) -> Result<Option<HostEtcd>> {
     }
     let mut settings = files::existing(layout::ETCD_UNITS.map(PathBuf::from))?;
     if settings.is_empty() {
-        // A running etcd holds a lock on its database, whatever started it.
-        let is_in_use =
-            File::open(layout::ETCD_DATABASE).is_ok_and(|database| database.try_lock_shared().is_err());
+        let is_in_use = snapshot::is_in_use(Path::new(layout::ETCD_DATABASE));
         return Ok((files::exists(Path::new(layout::ETCD_DATA))? && !is_in_use).then_some(HostEtcd::Leftover));
     }
     for place in layout::ETCD_SETTINGS.map(PathBuf::from) {

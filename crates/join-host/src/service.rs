@@ -57,7 +57,7 @@ pub fn read(profile: &'static Profile, root: &Path, name: Option<&str>) -> Resul
 }
 
 /// The units that run a node of the distribution, under its own names or any other. Enabled ones are first.
-fn installed(profile: &Profile, root: &Path) -> Result<Vec<(String, Unit)>> {
+fn installed(profile: &'static Profile, root: &Path) -> Result<Vec<(String, Unit)>> {
     let mut units = Vec::new();
     for name in profile.services {
         units.extend(unit(root, name)?.map(|unit| ((*name).to_owned(), unit)));
@@ -68,8 +68,26 @@ fn installed(profile: &Profile, root: &Path) -> Result<Vec<(String, Unit)>> {
         let found = unit(root, &name)?.filter(|unit| says_role || unit.runs_node_of(profile.name));
         units.extend(found.map(|unit| (name, unit)));
     }
-    sort_by_rank(&mut units, |(name, _)| !is_enabled(root, name));
+    // RKE2 ships both units, and a recovery disables the server's for a while.
+    let is_of_its_role =
+        |name: &str| profile.services.last() == Some(&name) && has_control_plane(profile, root, name);
+    sort_by_rank(&mut units, |(name, _)| {
+        if is_enabled(root, name) {
+            0
+        } else if is_of_its_role(name) {
+            1
+        } else {
+            2_u8
+        }
+    });
     Ok(units)
+}
+
+fn has_control_plane(profile: &'static Profile, root: &Path, name: &str) -> bool {
+    read(profile, root, Some(name)).is_ok_and(|service| {
+        let folder = under(root, &service.data_dir());
+        profile.layout.control_plane_traces.iter().any(|trace| folder.join(trace).exists())
+    })
 }
 
 /// The further units that mention the program. Only the administrator's own are searched by their text.

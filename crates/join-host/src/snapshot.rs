@@ -72,6 +72,11 @@ pub fn own_file(data_folder: &Path) -> PathBuf {
     data_folder.join("member/snap/db")
 }
 
+/// A running etcd holds a lock on its database, whatever started it.
+pub fn is_in_use(database: &Path) -> bool {
+    File::open(database).is_ok_and(|file| file.try_lock_shared().is_err())
+}
+
 pub fn database(path: &Path) -> Option<Database> {
     let file = File::open(path).ok()?;
     Database::read(&|offset, length| {

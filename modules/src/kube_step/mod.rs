@@ -267,8 +267,7 @@ fn carry_out(op: &Op, run: &mut Run<'_>) -> anyhow::Result<()> {
         Op::UpdateKubeProxy { server, batch_size } => {
             cluster::update_kube_proxy(run, server.as_ref(), *batch_size)
         }
-        Op::Mark { work } if pending::path(run.host.marks, *work).exists() => Ok(()),
-        Op::Mark { work } => run.host.begin(*work, ""),
+        Op::Mark { work } => run.host.note(*work),
         Op::Unmark { work } => run.host.end(*work),
     }
 }

@@ -249,7 +249,7 @@ fn configure(run: &mut Run<'_>) -> anyhow::Result<(String, Seat)> {
 }
 
 pub fn stop(run: &mut Run<'_>) -> anyhow::Result<()> {
-    run.host.begin(Work::Stopped, "")?;
+    run.host.note(Work::Stopped)?;
     Work::RECOVERY.into_iter().try_for_each(|work| run.host.end(work))?;
     if run.is_kubeadm() { stop_all(run) } else { embedded::stop(run) }
 }

@@ -164,6 +164,11 @@ impl Host<'_> {
         self.mark(&pending::path(self.marks, work), &format!("{text}\n"))
     }
 
+    /// Keeps the text of a mark that is there.
+    pub fn note(&mut self, work: Work) -> anyhow::Result<()> {
+        if pending::path(self.marks, work).exists() { Ok(()) } else { self.begin(work, "") }
+    }
+
     pub fn end(&mut self, work: Work) -> anyhow::Result<()> {
         self.remove([pending::path(self.marks, work)])
     }

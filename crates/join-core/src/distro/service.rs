@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use super::unit::{TextFile, Unit, Word};
 use super::{Family, Profile, Role, k0s, supervised};
 use crate::endpoint::distinct;
+use crate::values::shell_word;
 use crate::{Address, Endpoint, Fault, Note, Reason, Result, yaml};
 
 pub struct Service {
@@ -141,6 +142,16 @@ impl Service {
     pub fn flags(&self, names: &[&str]) -> Vec<String> {
         let of = |name| self.unit.flag(&[name]).into_iter().map(move |it| format!("--{name}={}", it.text));
         names.iter().copied().flat_map(of).collect()
+    }
+
+    /// What its environment says of the node and of a proxy, as a shell reads it.
+    pub fn environment(&self) -> String {
+        let own = ["CONFIG_FILE", "NODE_NAME"]
+            .map(|name| format!("{}_{name}", self.profile.name).to_ascii_uppercase());
+        let names = own.iter().map(String::as_str).chain(["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"]);
+        names
+            .filter_map(|name| Some(format!("{name}={}\n", shell_word(&self.unit.variable(name)?.text))))
+            .collect()
     }
 
     /// That of a k3s server, if it is set.

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 pub use self::database::Database;
 pub use self::health::Health;
+use crate::distro::{Distribution, Profile};
 use crate::kubeadm::component::{Component, Manifest};
 use crate::{Endpoint, Fault, Host, Reason, Result, yaml};
 
@@ -172,6 +173,16 @@ pub fn needs_the_vote_of(members: &[Member], own: &Member) -> bool {
     let voters = members.iter().filter(|member| !member.learner).count();
     let others = members.iter().filter(|member| member.is_healthy_voter() && member.id != own.id).count();
     own.is_healthy_voter() && others <= voters / 2
+}
+
+/// For a member whose vote its own removal needs. RKE2 takes its etcd down as soon as its Node is deleted.
+pub fn expect_to_outlive_its_node(profile: &Profile, member: &Member) -> Result<()> {
+    if profile.distribution != Distribution::Rke2 {
+        return Ok(());
+    }
+    let msg = format!("RKE2 would stop the etcd member {} while its removal needs its vote", member.label());
+    Err(Fault::new(Reason::EtcdQuorum, msg)
+        .with_hint("Add a server first. To go down to one, turn the others off and run recover.yml."))
 }
 
 /// The gateway writes 64-bit numbers as decimal strings.

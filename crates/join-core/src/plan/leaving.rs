@@ -8,11 +8,12 @@ use super::schedule::RunMode;
 use super::{Request, Surveyed, ownership};
 use crate::Host;
 use crate::compact::sort_by_rank;
-use crate::distro::{Distribution, Family, Role};
+use crate::distro::{Family, Role};
 use crate::endpoint::distinct;
-use crate::etcd::{Member, check_removal, needs_the_vote_of};
+use crate::etcd::{Member, check_removal, expect_to_outlive_its_node, needs_the_vote_of};
 use crate::kubeadm::record;
-use crate::membership::{ListedNode, State};
+use crate::membership::{ListedNode, NodeInfo, State};
+use crate::pending::Work;
 use crate::values::{first_few, listed, quoted_if_harmless};
 use crate::{Endpoint, Note, Reason};
 
@@ -165,10 +166,16 @@ pub(super) fn check(request: &Request<'_>, cluster: &Cluster<'_>) -> Result<(), 
     }
     let is_live =
         |leaver: &Leaver<'_>| leaver.host.and_then(|host| host.info.as_ref()?.ready_api_server()).is_some();
+    let was_retired = |leaver: &Leaver<'_>| {
+        let info = leaver.host.and_then(|host| host.info.as_ref());
+        info.is_some_and(|info| info.service.is_some() && info.pending.contains_key(&Work::Remove))
+    };
     let view = cluster.expect_leader().map_err(|note| match note.reason {
         Reason::NoLeader if cluster.leavers.iter().any(is_live) => {
             Reason::EtcdQuorum.because("none of the control planes that would stay is a live member")
         }
+        Reason::NoLeader if cluster.leavers.iter().any(was_retired) => Note { reason: Reason::EtcdQuorum, ..note }
+            .with_hint("A control plane whose removal was interrupted is down. If etcd needs its vote, start its service and run again."),
         Reason::NoLeader if cluster.is_diagnosed => Note { reason: Reason::EtcdQuorum, ..note },
         _ => note,
     })?;
@@ -226,6 +233,16 @@ pub(super) fn check_host(
             .because(format!("{name} does not show that it belongs to this cluster ({})", info.msg))
             .with_hint("Check which machine the inventory points at. To remove only its Node, take it out of the inventory first."));
     }
+    expect_stoppable(host, request)?;
+    let is_bound_to_node = request.profile.family == Family::Supervised && leaver.member.is_some();
+    if is_bound_to_node && leaver.node.is_none() && info.pending.is_empty() {
+        return Err(Reason::ManagedElsewhere
+            .because(format!(
+                "{} removes an etcd member only with its Node, and {name} has none",
+                request.profile.name
+            ))
+            .with_hint("Stop it, and remove its member with etcdctl. Then run again."));
+    }
     if host.is_blank() && leaver.member.is_some_and(|member| member.healthy) {
         return Err(Reason::EtcdMemberAlive
             .because(format!("{name} is blank, yet an etcd member is alive under its name or address"))
@@ -233,6 +250,20 @@ pub(super) fn check_host(
     }
     let obstacle = leaver.to_reset().and_then(|host| etcd_in_the_way_of_reset(host, cluster));
     obstacle.map_or(Ok(()), |note| Err(Note { msg: format!("{name}: {}", note.msg), ..note }))
+}
+
+/// A reset that was interrupted may have removed the unit.
+pub(super) fn expect_stoppable(host: &Surveyed, request: &Request<'_>) -> Result<(), Note> {
+    let may_run = |info: &NodeInfo| info.service.is_none() && info.pending.is_empty() && !host.is_blank();
+    match request.profile.family != Family::Kubeadm && host.info.as_ref().is_some_and(may_run) {
+        true => Err(Reason::UnsupportedHost
+            .because(format!(
+                "no systemd unit runs {} on {}, so it cannot be stopped",
+                request.profile.name, host.name
+            ))
+            .with_hint("Stop and reset it by hand, and run again.")),
+        false => Ok(()),
+    }
 }
 
 fn check_last(request: &Request<'_>, cluster: &Cluster<'_>) -> Result<(), Note> {
@@ -288,16 +319,8 @@ fn check_quorum(request: &Request<'_>, cluster: &Cluster<'_>) -> Result<(), Note
             first_few(&troubled)
         );
         check_removal(&members, member, true).map_err(|fault| fault.note.with_hint(hint))?;
-        // RKE2 takes its etcd down as soon as its Node is deleted, which may be before the member is removed.
-        if request.profile.distribution == Distribution::Rke2 && needs_the_vote_of(&members, member) {
-            return Err(Reason::EtcdQuorum
-                .because(format!(
-                    "RKE2 would stop the etcd member {} while its removal needs its vote",
-                    member.label()
-                ))
-                .with_hint(
-                    "Add a server first. To go down to one, turn the others off and run recover.yml.",
-                ));
+        if needs_the_vote_of(&members, member) {
+            expect_to_outlive_its_node(request.profile, member).map_err(|fault| fault.note)?;
         }
         members.retain(|other| other.id != member.id);
     }

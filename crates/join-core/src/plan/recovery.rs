@@ -71,6 +71,7 @@ impl<'a> Recovery<'a> {
             let msg = format!("{} belongs to another cluster ({})", host.name, info.msg);
             return Err(Reason::Foreign.because(msg).with_hint("Take it out of the inventory."));
         }
+        others.iter().try_for_each(|host| leaving::expect_stoppable(host, request))?;
         let warnings = newer_data(source, info, request).filter(|_| reached.is_none() && snapshot.is_empty());
         Ok(Self { source, reached, rebuilds, others, warnings: Vec::from_iter(warnings) })
     }

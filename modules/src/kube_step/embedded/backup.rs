@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use join_core::Result;
 use join_core::distro::{Family, k0s, supervised};
 use join_core::kubeadm::backup::{SETTINGS, SNAPSHOT, invalid};
 use join_core::values::listed;
+use join_core::{Fault, Reason, Result};
 use join_host::archive::Writer;
 use join_host::installation::Installation;
 use join_host::{files, kept, programs, snapshot};
@@ -17,6 +17,7 @@ use crate::kube_step::run::Run;
 pub fn create(run: &mut Run<'_>) -> anyhow::Result<()> {
     let (api, node, program) = (run.admin()?, run.leader()?, program(run)?);
     let is_k0s = node.profile.family == Family::K0s;
+    expect_k0s_config(&node)?;
     let unshared = if is_k0s { Vec::new() } else { node.service.unshared_settings() };
     if !unshared.is_empty() {
         run.host.task.warn(format!(
@@ -34,6 +35,18 @@ pub fn create(run: &mut Run<'_>) -> anyhow::Result<()> {
         writer.add_stream(SNAPSHOT, |entry| snapshot::copy(&taken, entry))?;
         files::remove(&scratch())
     })
+}
+
+/// k0s runs without one, but neither backs up nor restores.
+pub(super) fn expect_k0s_config(node: &Installation) -> Result<()> {
+    let file = node.service.config_file().unwrap_or_default();
+    match node.profile.family == Family::K0s && !files::exists(Path::new(&file))? {
+        true => {
+            Err(Fault::new(Reason::MissingFile, format!("k0s needs {file} for this, and it does not exist"))
+                .with_hint("Save what `k0s config create` prints there, and run again."))
+        }
+        false => Ok(()),
+    }
 }
 
 fn of_k0s(program: &str, node: &Installation, writer: &mut Writer) -> Result<PathBuf> {

@@ -21,6 +21,20 @@ use crate::kube_step::recover::{backed_up, discard, tell_restored, unpacked, wor
 use crate::kube_step::remove::set_etcd_aside;
 use crate::kube_step::run::Run;
 
+/// Those of a unit that say which node it is, and how that runs its etcd.
+const OWN_FLAGS: [&str; 10] = [
+    "advertise-address",
+    "bind-address",
+    "c",
+    "config",
+    "container-runtime-endpoint",
+    "flannel-iface",
+    "i",
+    "node-ip",
+    "node-name",
+    "private-registry",
+];
+
 pub fn check_restore(run: &mut Run<'_>, rebuilds: bool) -> anyhow::Result<()> {
     let profile = run.cluster.distribution.profile();
     let own = programs::release_of(profile, Path::new(&program(run)?))?;
@@ -34,7 +48,9 @@ pub fn check_restore(run: &mut Run<'_>, rebuilds: bool) -> anyhow::Result<()> {
     if rebuilds {
         configure(run, "check")?;
     } else {
-        service::unit(&run.installation()?)?;
+        let own = run.installation()?;
+        service::unit(&own)?;
+        super::backup::expect_k0s_config(&own)?;
     }
     Ok(())
 }
@@ -71,7 +87,11 @@ pub fn restore(run: &mut Run<'_>, snapshot: &str, rebuilds: bool, is_anew: bool)
         let configured = rebuilds.then(|| configure(run, "init")).transpose()?;
         run.host.memory.data_dir = configured.as_ref().map(|it| it.data_dir.clone().into());
         service::stop(run)?;
-        let (own, file) = (run.installation()?, (!snapshot.is_empty()).then(|| unpacked(backup::SNAPSHOT)));
+        let (mut own, file) =
+            (run.installation()?, (!snapshot.is_empty()).then(|| unpacked(backup::SNAPSHOT)));
+        if let Some(configured) = &configured {
+            own.service = join_host::service::read(own.profile, Path::new("/"), Some(configured.service))?;
+        }
         if own.profile.family == Family::K0s {
             restore_k0s(run, &own, file.as_deref(), rebuilds)?;
         } else {
@@ -140,8 +160,8 @@ fn stage_k0s(program: &str, own: &Installation, file: Option<&Path>, data: &Path
 fn reset_cluster(run: &mut Run<'_>, own: &Installation, file: Option<&Path>) -> anyhow::Result<()> {
     let saved = backed_up(own.profile, supervised::SERVER_TOKEN);
     let token = files::read(&if saved.exists() { saved } else { own.path(supervised::SERVER_TOKEN) })?;
-    let environment =
-        format!("{}_TOKEN={}\n", own.profile.name.to_ascii_uppercase(), shell_word(token.trim()));
+    let variable = format!("{}_TOKEN={}\n", own.profile.name.to_ascii_uppercase(), shell_word(token.trim()));
+    let environment = own.service.environment() + &variable;
     run.host.secrets.token = Some(token.trim().to_owned());
     // A server that has `server` set refuses the reset.
     let mut words = vec![program(run)?, "server".into(), "--cluster-reset".into(), "--server=".into()];
@@ -149,8 +169,7 @@ fn reset_cluster(run: &mut Run<'_>, own: &Installation, file: Option<&Path>) -> 
     words.extend([format!("--data-dir={}", own.data_dir.display()), "--etcd-s3=false".into()]);
     words.extend(file.map(|file| format!("--cluster-reset-restore-path={}", file.display())));
     let is_plain = |name: &&str| !name.starts_with("datastore-");
-    let named =
-        supervised::SHARED_SETTINGS.into_iter().filter(is_plain).chain(["config", "node-ip", "node-name"]);
+    let named = supervised::SHARED_SETTINGS.into_iter().filter(is_plain).chain(OWN_FLAGS);
     words.extend(own.service.flags(&named.collect::<Vec<_>>()));
     let limit = start_timeout(run).duration().as_secs().max(1).to_string();
     let all: Vec<_> = WITH_ENVIRONMENT

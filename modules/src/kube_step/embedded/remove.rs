@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use join_core::distro::{Family, k0s, node_config, supervised};
-use join_core::kubeadm::record;
+use join_core::kubeadm::{layout, record};
 use join_core::pending::Work;
 use join_core::{Fault, etcd, prepare};
 use join_host::api::Api;
-use join_host::{Deadline, pending, poll};
+use join_host::installation::Installation;
+use join_host::{Deadline, files, pending, poll, system};
 
 use super::{reset, service};
 use crate::kube_step::remove::{ELECTION_TIME, set_etcd_aside};
@@ -33,18 +34,22 @@ pub fn check_quorum(run: &mut Run<'_>, id: &str) -> anyhow::Result<()> {
 }
 
 pub fn stop_control_plane(run: &mut Run<'_>) -> anyhow::Result<()> {
-    run.host.begin(Work::Remove, "")?;
+    run.host.note(Work::Remove)?;
     service::retire(run)
 }
 
 pub fn wipe(run: &mut Run<'_>, keeps_data: bool) -> anyhow::Result<()> {
-    let (node, begun) = (run.installation()?, pending::read(run.host.marks)?);
+    let begun = pending::read(run.host.marks)?;
     // A recovery that is run again resets what it has stopped, so that mark is enough.
     let work = if begun.contains_key(&Work::Stopped) { Work::Stopped } else { Work::Remove };
-    run.host.begin(work, "")?;
+    // `k0s reset` removes the unit, which names the data folder, before it removes the folder.
+    run.host.memory.data_dir = begun.get(&work).filter(|noted| !noted.is_empty()).map(PathBuf::from);
+    let node = run.installation()?;
+    run.host.begin(work, &node.data_dir.to_string_lossy())?;
     service::stop(run)?;
     if let Some(data) = node.etcd_folder().filter(|_| keeps_data) {
         set_etcd_aside(run, &data)?;
+        keep_operators_files(run, &node)?;
     }
     reset::reset(run)?;
     let name = node.profile.name;
@@ -61,6 +66,18 @@ pub fn wipe(run: &mut Run<'_>, keeps_data: bool) -> anyhow::Result<()> {
     let proxy = node.service.name.iter().flat_map(|unit| prepare::proxy_files(unit)).map(PathBuf::from);
     run.host.remove(credentials.into_iter().chain(proxy))?;
     begun.into_keys().filter(|other| *other != work).chain([work]).try_for_each(|work| run.host.end(work))
+}
+
+/// They may be on this controller alone, and `k0s reset` would delete them.
+fn keep_operators_files(run: &mut Run<'_>, node: &Installation) -> anyhow::Result<()> {
+    let place = format!("{}/k0s-{}", layout::STORE, system::timestamp()?.replace([':', '-'], ""));
+    let is_controller = node.profile.family == Family::K0s && run.is_control_plane();
+    let folders = files::existing(["manifests", "images"].map(|name| node.path(name)))?;
+    for folder in folders.iter().filter(|_| is_controller) {
+        files::create_private_folder(place.as_ref())?;
+        run.host.command(&["cp", "-a", &folder.to_string_lossy(), &place])?;
+    }
+    Ok(())
 }
 
 /// The objects in which the distribution names a node. k0s has its kinds only if their components run.

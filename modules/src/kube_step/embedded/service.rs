@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use join_core::distro::Family;
 use join_core::{Fault, Reason, Result, etcd};
 use join_host::installation::Installation;
-use join_host::{Deadline, programs};
+use join_host::{Deadline, poll, programs, snapshot};
 
+use crate::kube_step::remove::ELECTION_TIME;
 use crate::kube_step::run::Run;
 
 /// A node that something else starts cannot be stopped, so nothing may be done that counts on it.
@@ -23,13 +24,17 @@ pub(super) fn unit(node: &Installation) -> Result<&str> {
 /// With two members, the other cannot remove this one unless it votes.
 pub fn retire(run: &mut Run<'_>) -> anyhow::Result<()> {
     let node = run.installation()?;
-    let is_needed = || {
-        let etcd = node.etcd().ok()??;
-        let members = etcd.members(Deadline::from(run.wait_timeout())).ok()?;
-        Some(etcd::needs_the_vote_of(&members, members.iter().find(|member| etcd.is_own(member))?))
-    };
-    if is_needed() != Some(true) {
-        return stop(run);
+    let Some(etcd) = node.etcd().transpose().filter(|_| runs_etcd(&node)) else { return stop(run) };
+    let judged = etcd.and_then(|etcd| {
+        let members = etcd.members(Deadline::from(run.wait_timeout()).within(ELECTION_TIME))?;
+        let own = members.iter().find(|member| etcd.is_own(member));
+        Ok(own.filter(|own| etcd::needs_the_vote_of(&members, own)).cloned())
+    });
+    match judged {
+        Ok(None) => return stop(run),
+        Ok(Some(own)) => etcd::expect_to_outlive_its_node(node.profile, &own)?,
+        // In doubt it goes on voting.
+        Err(_) => {}
     }
     let unit = unit(&node)?;
     run.host.mark(&no_restart(unit), "[Service]\nRestart=no\n")?;
@@ -53,7 +58,15 @@ pub fn stop(run: &mut Run<'_>) -> anyhow::Result<()> {
         let words = ["sh", "-c", include_str!("stop-pods.sh"), "stop-pods.sh", &data_dir];
         run.host.act("stop its pods", || programs::run(&words).map(drop))?;
     }
-    Ok(())
+    Ok(poll::until(Deadline::after(ELECTION_TIME), || match runs_etcd(&node) {
+        true => Err(Fault::new(Reason::HostError, "its etcd still runs, although its service is stopped")
+            .with_hint("Stop it, with `crictl stopp` if it is a pod of your own runtime, and run again.")),
+        false => Ok(()),
+    })?)
+}
+
+fn runs_etcd(node: &Installation) -> bool {
+    node.etcd_folder().is_some_and(|folder| snapshot::is_in_use(&snapshot::own_file(&folder)))
 }
 
 /// It does not wait, since a server is not up before a majority is.

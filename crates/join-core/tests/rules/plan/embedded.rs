@@ -134,3 +134,16 @@ fn rke2_alone_cannot_go_from_two_servers_to_one() {
     };
     assert_eq!(ALL.map(refusal), ["", "", "etcd_quorum"]);
 }
+
+#[test]
+fn what_cannot_be_stopped_or_taken_out_of_etcd_is_refused_before_any_change() {
+    let healthy = of(Distribution::K3s, running(["up"; 3]));
+    let removal = healthy.clone().mode(RunMode::Remove).set(json!({"kubejoin_remove": ["cp3"]}));
+    assert_eq!(removal.clone().amend("cp3", json!({"service": null})).refusal(), "unsupported_host");
+    assert_eq!(removal.amend("cp1", json!({"nodes": []})).refusal(), "managed_elsewhere");
+    let roll_back = healthy.mode(RunMode::Recover).set(
+        json!({"kubejoin_recover_from": "cp1", "kubejoin_snapshot": "a.db", "kubejoin_roll_back": true}),
+    );
+    assert_eq!(roll_back.refusal(), "");
+    assert_eq!(roll_back.amend("cp3", json!({"service": null})).refusal(), "unsupported_host");
+}
