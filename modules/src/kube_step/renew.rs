@@ -10,6 +10,7 @@ use join_core::kubeadm::layout;
 use join_core::kubeconfig::Kubeconfig;
 use join_core::membership::{ListedNode, NodeStatus};
 use join_core::pending::Work;
+use join_core::pki::CaBundle;
 use join_core::pki::expiry::KNOWN;
 use join_core::{Endpoint, Fault, Reason, Result, Secret, token};
 use join_host::installation::Installation;
@@ -154,12 +155,18 @@ fn find_server(run: &Run<'_>, own: &Installation) -> Result<Endpoint> {
             .chain(run.cluster.endpoint.clone())
             .chain(run.cluster.servers.clone()),
     );
-    let client = Client::anonymous(Some(&own.ca()?))?;
+    let client = Client::anonymous(Some(&ca(own)?))?;
     let deadline = Deadline::from(run.wait_timeout());
     let trials = race::first_usable(servers, deadline, move |server, deadline| {
         client.probe(server, Check::READY_OR_GUARDED, deadline)
     })?;
     Ok(trials.winner()?.0.clone())
+}
+
+/// A k0s worker has it in its kubeconfig alone.
+fn ca(own: &Installation) -> Result<CaBundle> {
+    let of = |name| KubeconfigFile::read(&own.path(name))?.required_ca();
+    own.ca().or_else(|_| of(layout::KUBELET_KUBECONFIG)).or_else(|_| of(OLD_KUBECONFIG))
 }
 
 fn write_bootstrap(
@@ -168,7 +175,7 @@ fn write_bootstrap(
     server: &Endpoint,
     token: &Secret,
 ) -> anyhow::Result<()> {
-    let (file, content) = (own.bootstrap_kubeconfig(), Kubeconfig::for_bootstrap(server, &own.ca()?, token));
+    let (file, content) = (own.bootstrap_kubeconfig(), Kubeconfig::for_bootstrap(server, &ca(own)?, token));
     run.host.remove([file.clone()])?;
     run.host.mark(&file, &format!("{content:#}\n"))
 }

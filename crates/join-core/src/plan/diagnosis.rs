@@ -62,8 +62,12 @@ pub(super) fn unfenced(request: &Request<'_>) -> Vec<String> {
 }
 
 pub(super) fn has_quorum(request: &Request<'_>) -> bool {
+    // /readyz may repeat its last result, which is old where no kubelet probes the API server.
+    let is_probed = |info: &NodeInfo| {
+        request.profile.family == Family::Kubeadm || info.control_plane.etcd_health.is_none()
+    };
     answered(request.control_planes())
-        .any(|(_, info)| info.has_etcd_leader() || info.ready_api_server().is_some())
+        .any(|(_, info)| info.has_etcd_leader() || (is_probed(info) && info.ready_api_server().is_some()))
 }
 
 /// Whether too little of etcd's data is at hand for a quorum, whatever else were mended.

@@ -105,7 +105,8 @@ fn a_renewal_that_was_killed_with_the_certificates_moved_away_is_finished() {
 #[test]
 fn a_lost_quorum_is_named_and_a_controller_with_no_node_can_be_recovered_from() {
     for distribution in ALL {
-        let survivor = with(control_plane("unknown"), data(7, &["cp1", "cp2", "cp3"]));
+        let stale = json!({"api_server": report(&url("cp2"), true), "etcd_health": {"voters": 3, "unhealthy": ["a", "b", "c"]}});
+        let survivor = with(with(control_plane("unknown"), stale), data(7, &["cp1", "cp2", "cp3"]));
         let lost = of(distribution, run([("cp1", absent()), ("cp2", survivor), ("cp3", absent())]));
         assert!(lost.plan().hosts["cp1"].note.hint.ends_with("kubejoin_recover_from=cp2"));
         let recovery = lost.mode(RunMode::Recover).set(json!({"kubejoin_recover_from": "cp2"}));
