@@ -12,6 +12,7 @@ FOUNDERS, NEWCOMERS = ["cp1", "cp2", "w1"], ["cp3", "w2"]
 SMALL, WHOLE = [HERE / "inventory.yml"], [HERE / "inventory.yml", HERE / "newcomers.yml"]
 MAX_RUNS = 5
 SETTLING_SECONDS = 15
+STARTED_OVER = "remove.yml with kubejoin_destroy"
 api = Api("cp1", "https://198.51.100.100:6443")
 
 
@@ -71,8 +72,8 @@ def consent_asked_for(run):
     return {variable: ",".join(sorted(names)) for variable, names in asked.items()}
 
 
-def recovery_asked_for(run):
-    command = re.search(r"kubejoin\.cluster\.recover((?:\s+-e\s+\w+=[\w,/.:-]+)+)", run.output)
+def asked_for(playbook, run):
+    command = re.search(rf"kubejoin\.cluster\.{playbook}((?:\s+-e\s+\w+=[\w,/.:-]+)+)", run.output)
     return command and dict(re.findall(r"(\w+)=(\S+)", command[1]))
 
 
@@ -87,7 +88,7 @@ def follow(playbook, inventories, *, has_lost_data, run=None, backup=None, **var
         # A recovery may have ended although the fault came.
         if not run.status or (playbook == "recover" and run.says("has_quorum")):
             return steps
-        if has_lost_data and (recovery := recovery_asked_for(run)):
+        if has_lost_data and (recovery := asked_for("recover", run)):
             recovery |= {"kubejoin_snapshot": backup} if recovery.get("kubejoin_snapshot") == "FILE" else {}
             steps.append(
                 f"recover.yml from {'a backup' if 'kubejoin_snapshot' in recovery else 'a survivor'}"
@@ -96,6 +97,8 @@ def follow(playbook, inventories, *, has_lost_data, run=None, backup=None, **var
                 variables = recovery
             else:
                 steps += follow("recover", inventories, has_lost_data=True, backup=backup, **recovery)
+        elif has_lost_data and "kubejoin_destroy" in (removal := asked_for("remove", run) or {}):
+            steps += [STARTED_OVER, *follow("remove", inventories, has_lost_data=False, **removal)]
         elif given := consent_asked_for(run):
             steps.append(" ".join(f"{variable}={names}" for variable, names in given.items()))
         else:

@@ -11,6 +11,7 @@ from chaos.runs import (
     FOUNDERS,
     NEWCOMERS,
     SMALL,
+    STARTED_OVER,
     WHOLE,
     assert_healthy,
     boot_blank_founders,
@@ -78,6 +79,9 @@ def test_a_fault_and_then_a_clean_run(seed, record_property):
 
     steps = follow(playbook, INVENTORIES[playbook], has_lost_data=fault is master_killed, run=run)
     assert members.items() <= credentials(hosts).items(), "a member was reset"
-    assert not old_cas or set(contents(hosts, "/etc/kubernetes/pki/ca.crt").values()) == old_cas
+    if STARTED_OVER in steps:
+        assert not members, "a cluster that had members was given up"
+    else:
+        assert not old_cas or set(contents(hosts, "/etc/kubernetes/pki/ca.crt").values()) == old_cas
     assert_healthy(hosts)
     record_property("outcome", outcome(steps))

@@ -86,6 +86,7 @@ pub(super) fn leaderless(request: &Request<'_>) -> Option<Note> {
     .or_else(|| request.control_planes().find_map(|host| renewal::expired_control_plane(host, request)))
     .or_else(|| lost_quorum(request))
     .or_else(|| lost_control_planes(request))
+    .or_else(|| lost_during_a_join(request))
 }
 
 /// What another playbook has begun on this host, and must finish.
@@ -139,6 +140,35 @@ fn lost_control_planes(request: &Request<'_>) -> Option<Note> {
                 witness.name
             ))
             .with_hint(format!("Bring a control plane up. To restore a backup, run {}", request.recovery_command(blank, "FILE")))
+    })
+}
+
+/// The last control plane was lost while others joined, and those have its keys but none of its data.
+fn lost_during_a_join(request: &Request<'_>) -> Option<Note> {
+    let is_joining = |host: &Surveyed| {
+        host.info.as_ref().is_some_and(|info| {
+            info.state == State::Partial
+                && info.unfinished == Some(Operation::Join)
+                && info.etcd_database.is_none()
+        })
+    };
+    let blank = request.control_planes().find(|host| host.is_blank())?;
+    let joining = request.names(is_joining);
+    let is_all = request.hosts.iter().all(|host| {
+        is_joining(host) || (host.is_blank() && host.info.iter().all(|info| info.cluster_seen_at.is_none()))
+    });
+    let reset =
+        request.command("remove", &[("kubejoin_remove", &joining.join(",")), ("kubejoin_destroy", "true")]);
+    (is_all && request.control_planes().any(is_joining)).then(|| {
+        Reason::NoLeader
+            .because(format!(
+                "no control plane is a live member, and no new cluster is founded because {} began to join one. No host has etcd's data, so its quorum is lost",
+                listed(&joining)
+            ))
+            .with_hint(format!(
+                "To give that join up, run {reset} and then cluster.yml for a new cluster, or recover.yml with a backup for {}.",
+                blank.name
+            ))
     })
 }
 

@@ -159,3 +159,21 @@ fn a_kill_between_setting_the_data_aside_and_activating_the_new_is_finished() {
     let run = recovering(lost(between, absent(), absent()), json!({"kubejoin_recover_from": "cp1"}));
     assert_eq!(run.steps("cp1"), "restore await_control_plane forget_control_planes");
 }
+
+#[test]
+fn a_join_whose_cluster_is_lost_is_given_up_only_on_request() {
+    let joining = unfinished("join", control_plane("partial"));
+    let hosts = run([("cp1", absent()), ("cp2", joining), ("w1", absent())]);
+    for verdict in hosts.plan().hosts.values() {
+        assert!(
+            verdict.note.hint.contains("remove -e kubejoin_remove=cp2 -e kubejoin_destroy=true"),
+            "{}",
+            verdict.note
+        );
+    }
+    let removal = hosts.clone().mode(RunMode::Remove).set(json!({"kubejoin_remove": ["cp2"]}));
+    assert_eq!(removal.refusal(), "last_control_plane");
+    assert_eq!(removal.set(json!({"kubejoin_destroy": true})).steps("cp2"), "wipe");
+    let elsewhere = hosts.amend("cp1", json!({"cluster_seen_at": url("cp9")}));
+    assert!(!elsewhere.plan().hosts["cp1"].note.hint.contains("kubejoin_destroy"));
+}
