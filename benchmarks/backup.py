@@ -18,15 +18,16 @@ from lab.topology import node_named
 from tests.collection.controller import Controller
 
 BUDGET_MB = 100
-# With the pages around them, so many values fill 2 GB and stay under etcd's quota.
+# So many values fill 2 GB. With the pages around them, etcd may reach its quota first.
 VALUES, VALUE_BYTES = 1990, 1_000_000
 ETCD = "/etc/kubernetes/pki/etcd"
 FILL = f"""
 value=$(cat)
 for number in $(seq {VALUES}); do
     printf '{{"key": "%s", "value": "%s"}}' "$(echo "bulk-$number" | base64)" "$value" |
-        curl --silent --fail --output /dev/null --data-binary @- --cacert {ETCD}/ca.crt \\
-        --cert {ETCD}/healthcheck-client.crt --key {ETCD}/healthcheck-client.key https://127.0.0.1:2379/v3/kv/put
+        curl --silent --fail --retry 3 --output /dev/null --data-binary @- --cacert {ETCD}/ca.crt \\
+        --cert {ETCD}/healthcheck-client.crt --key {ETCD}/healthcheck-client.key \\
+        https://127.0.0.1:2379/v3/kv/put || break
 done
 """
 
