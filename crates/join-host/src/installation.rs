@@ -6,11 +6,13 @@ use join_core::distro::service::Service;
 use join_core::distro::{Distribution, Family, KUBEADM, PROFILES, Profile};
 use join_core::kubeadm::layout;
 use join_core::pki::CaBundle;
+use join_core::pki::expiry::Expiry;
 use join_core::{Fault, Result};
 
 use crate::etcd::{Etcd, LocalEtcd};
 use crate::etcd_peers::Peers;
-use crate::{files, node, service};
+use crate::kubeconfig::KubeconfigFile;
+use crate::{certificates, files, node, service};
 
 pub struct Installation {
     pub profile: &'static Profile,
@@ -102,6 +104,12 @@ impl Installation {
         let folder =
             named.as_deref().and_then(|flag| flag.split_once('=')).map_or("kubelet", |(_, folder)| folder);
         self.path(folder).join("pki/kubelet-client-current.pem")
+    }
+
+    pub fn kubelet_expiry(&self) -> Option<Expiry> {
+        certificates::of_kubelet(
+            &KubeconfigFile::read(&self.path(self.profile.layout.kubelet_kubeconfig)).ok()?,
+        )
     }
 
     pub fn ca(&self) -> Result<CaBundle> {

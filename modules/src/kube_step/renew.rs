@@ -18,7 +18,6 @@ use join_host::kubeconfig::KubeconfigFile;
 use join_host::{Client, Deadline, certificates, files, pending, poll, programs, race, static_pods, system};
 use serde_json::json;
 
-use super::kubeadm::path;
 use super::node;
 use super::run::Run;
 use crate::join_credentials::JoinCredentials;
@@ -62,8 +61,8 @@ pub fn control_plane(run: &mut Run<'_>, names: &[String]) -> anyhow::Result<()> 
 /// ask for another. The API is not there to grant one, nor to say that it should, so it gets one that is worth nothing.
 /// Returns whether it needed one.
 pub fn let_kubelet_start(run: &mut Run<'_>) -> anyhow::Result<bool> {
-    let kubeconfig = KubeconfigFile::read(&path(layout::KUBELET_KUBECONFIG)).ok();
-    let is_valid = kubeconfig.as_ref().and_then(certificates::of_kubelet).is_some_and(|it| !it.has_expired());
+    let own = run.installation()?;
+    let is_valid = own.kubelet_expiry().is_some_and(|it| !it.has_expired());
     let Some((server, node)) =
         system::own_api_server(data_dir(None)).zip(run.node.member_name.clone()).filter(|_| !is_valid)
     else {
@@ -71,7 +70,7 @@ pub fn let_kubelet_start(run: &mut Run<'_>) -> anyhow::Result<bool> {
     };
     run.host.begin(Work::RenewKubelet, &node)?;
     let worthless = BootstrapToken::from_random(&system::random()?).expose();
-    write_bootstrap(run, &run.installation()?, &server, &worthless.into())?;
+    write_bootstrap(run, &own, &server, &worthless.into())?;
     Ok(true)
 }
 
@@ -104,7 +103,7 @@ pub fn kubelet(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
     let server = find_server(run, &own)?;
     let (kubeconfig, certificate) = (own.path(layout::KUBELET_KUBECONFIG), own.kubelet_certificate());
     let previous = certificate.with_file_name("kubelet-client-previous.pem");
-    let pairs = [(kubeconfig.clone(), own.path(OLD_KUBECONFIG)), (certificate, previous)];
+    let pairs = [(kubeconfig, own.path(OLD_KUBECONFIG)), (certificate, previous)];
     run.host.begin(Work::RenewKubelet, node)?;
     write_bootstrap(run, &own, &server, &token)?;
     // A kubelet keeps a certificate that is still valid. An interrupted run has set the first ones aside already.
@@ -119,8 +118,7 @@ pub fn kubelet(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {
     })?;
     node::restart(run)?;
     let issued = poll::until(Deadline::from(run.wait_timeout()).within(SIGNING_PATIENCE), || {
-        let found = KubeconfigFile::read(&kubeconfig).ok().as_ref().and_then(certificates::of_kubelet);
-        found.filter(|it| !it.has_expired()).ok_or_else(|| {
+        own.kubelet_expiry().filter(|it| !it.has_expired()).ok_or_else(|| {
             Fault::new(Reason::CertExpired, "the kubelet was issued no certificate, and has its old one back")
                 .with_hint(
                     "See `kubectl get csr`, and whether the controller manager runs and has the CA's key.",

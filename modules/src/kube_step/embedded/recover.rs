@@ -98,7 +98,7 @@ pub fn restore(run: &mut Run<'_>, snapshot: &str, rebuilds: bool, is_anew: bool)
             reset_cluster(run, &own, file.as_deref())?;
         }
         configured.map_or(Ok(()), |configured| join::install_service(run, &configured))?;
-        if renew::of_kubelet(&own).is_some_and(|it| it.has_expired()) {
+        if own.kubelet_expiry().is_some_and(|it| it.has_expired()) {
             renew::drop_kubelet_certificate(run, &own)?;
         }
         run.host.begin(after, snapshot)?;

@@ -2,10 +2,9 @@
 
 use join_core::distro::Family;
 use join_core::pending::Work;
-use join_core::pki::expiry::{ADMIN, Expiry, KUBELET};
+use join_core::pki::expiry::{ADMIN, KUBELET};
 use join_core::{Fault, Reason};
 use join_host::installation::Installation;
-use join_host::kubeconfig::KubeconfigFile;
 use join_host::{certificates, poll};
 
 use super::{program, service, start_timeout};
@@ -33,7 +32,7 @@ pub fn certificates(run: &mut Run<'_>, names: &[String]) -> anyhow::Result<()> {
     // A kubelet on a control plane gets its own only once there is a quorum.
     poll::until(start_timeout(run).into(), || {
         let mut issued = certificates::of_node(own.profile.family, &own.data_dir);
-        issued.extend(of_kubelet(&own));
+        issued.extend(own.kubelet_expiry());
         let is_valid = |name: &str| issued.iter().any(|it| it.name == name && !it.has_expired());
         let mut wanted = names.iter().map(String::as_str).chain(run.is_control_plane().then_some(ADMIN));
         wanted.find(|name| !is_valid(name)).map_or(Ok(()), |name| {
@@ -45,10 +44,6 @@ pub fn certificates(run: &mut Run<'_>, names: &[String]) -> anyhow::Result<()> {
     run.host.did("given new certificates");
     run.host.memory.restarted = true;
     if with_kubelet { node::await_ready(run, true) } else { Ok(()) }
-}
-
-pub(super) fn of_kubelet(own: &Installation) -> Option<Expiry> {
-    certificates::of_kubelet(&KubeconfigFile::read(&own.path(own.profile.layout.kubelet_kubeconfig)).ok()?)
 }
 
 /// A k0s controller whose kubelet has none asks for one as the administrator. With an expired one, it ends.
