@@ -62,7 +62,7 @@ options:
   for_node:
     type: str
     description:
-    - With kubeadm, the Node that the token is for. A playbook that finds it left behind for one of its hosts revokes it.
+    - With kubeadm and k0s, the Node that the token is for. A playbook that finds it left behind for one of its hosts revokes it.
   token:
     type: str
     description:

@@ -674,7 +674,7 @@ join_tokens:
   type: dict
   returned: when it applies
   description:
-  - On a kubeadm control plane, the IDs of the tokens that were made for one Node, each with that Node.
+  - On a control plane, the IDs of the tokens that were made for one Node, each with that Node.
 etcd_health:
   type: dict
   returned: when it applies

@@ -241,7 +241,7 @@ pub struct ControlPlaneInfo {
     /// On a control plane with stacked etcd, its members.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd_members: Option<Vec<Member>>,
-    /// On a kubeadm control plane, the IDs of the tokens that were made for one Node, each with that Node.
+    /// On a control plane, the IDs of the tokens that were made for one Node, each with that Node.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub join_tokens: BTreeMap<String, String>,
     /// On a control plane, how its etcd is. With kubeadm, also an external one.

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use ansible_module::{Diff, Task};
 use anyhow::Context;
 use join_core::distro::{Distribution, Role};
-use join_core::kubeadm::bootstrap_token::{self, BootstrapToken};
+use join_core::kubeadm::bootstrap_token::{self, BootstrapToken, SECRETS_PATH};
 use join_core::token::JoinToken;
 use join_core::{Result, Secret};
 use join_host::installation::Installation;
@@ -32,6 +32,11 @@ pub fn run(options: &Options, node: &Installation, task: &mut Task) -> anyhow::R
     };
     let token = JoinToken::parse(text.expose()).context("what `k0s token create` printed")?;
     token.expect(Some(Distribution::K0s), Some(role)).context("what `k0s token create` printed")?;
+    if let Some((id, holder)) = token.id().zip(options.for_node.as_deref())
+        && let Err(fault) = note_holder(options, node, id, holder)
+    {
+        task.warn(format!("If this run is killed, the token stays until it expires: {fault}"));
+    }
     let granted = Granted {
         token: text.expose().trim().to_owned(),
         token_id: token.id().map(str::to_owned),
@@ -40,6 +45,11 @@ pub fn run(options: &Options, node: &Installation, task: &mut Task) -> anyhow::R
         ..Granted::default()
     };
     Ok(Output { server: Some(token.server), ..Output::new(options, node, ca, Some(granted)) })
+}
+
+fn note_holder(options: &Options, node: &Installation, id: &str, holder: &str) -> Result<bool> {
+    let secret = format!("{SECRETS_PATH}/{}", BootstrapToken::secret_name(id));
+    options.connect(node)?.edit(&secret, |secret| BootstrapToken::note_holder(secret, holder))
 }
 
 /// k0s takes only the ID, and reports success for anything else.

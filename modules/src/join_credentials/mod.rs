@@ -51,7 +51,7 @@ pub struct Options {
     /// How long the credentials live: seconds, or a time such as `30m`. By default 15 minutes, and at most 24 hours.
     /// The tokens of k3s and RKE2 do not expire.
     ttl: Option<Lifetime>,
-    /// With kubeadm, the Node that the token is for. A playbook that finds it left behind for one of its hosts revokes it.
+    /// With kubeadm and k0s, the Node that the token is for. A playbook that finds it left behind for one of its hosts revokes it.
     for_node: Option<String>,
     /// The token to revoke, or its ID.
     token: Option<Secret>,

@@ -46,9 +46,8 @@ impl Survey<'_> {
             let agreed = scope.spawn(|| self.agreed_endpoint(own));
             let local_proxy = scope.spawn(|| self.local_proxy_pod(own));
             let nodes = scope.spawn(|| self.as_admin(own)?.list("/api/v1/nodes", &[], ListedNode::of).ok());
-            let tokens = scope.spawn(|| {
-                self.as_kubeadm_admin(own)?.list(SECRETS_PATH, &[SELECTOR], BootstrapToken::holder).ok()
-            });
+            let tokens = scope
+                .spawn(|| self.as_admin(own)?.list(SECRETS_PATH, &[SELECTOR], BootstrapToken::holder).ok());
             let etcd = scope.spawn(|| self.etcd());
             let budgets = scope.spawn(|| {
                 self.as_admin(own).filter(|_| self.is_thorough)?.list(BUDGETS_PATH, &[], Budget::of).ok()

@@ -14,6 +14,8 @@ pub const NODE_GROUP: &str = "system:bootstrappers:kubeadm:default-node-token";
 pub const SELECTOR: (&str, &str) = ("fieldSelector", "type=bootstrap.kubernetes.io/token");
 
 const HELD_BY: &str = "Created by kubejoin for the Node ";
+/// k0s writes a token's description itself.
+const HOLDER_ANNOTATION: &str = "kubejoin.cluster/for-node";
 const ALPHABET: &[u8; 36] = b"0123456789abcdefghijklmnopqrstuvwxyz";
 const ID_LENGTH: usize = 6;
 const SECRET_LENGTH: usize = 16;
@@ -61,8 +63,16 @@ impl BootstrapToken {
 
     /// The ID of a token that was made for one Node, and that Node.
     pub fn holder(object: &Value) -> Option<(String, String)> {
-        let description = base64::decode_text(object["data"]["description"].as_str()?)?;
-        Some((Self::from_secret(object)?.id, description.strip_prefix(HELD_BY)?.to_owned()))
+        let described = || {
+            let description = base64::decode_text(object["data"]["description"].as_str()?)?;
+            description.strip_prefix(HELD_BY).map(str::to_owned)
+        };
+        let annotated = object["metadata"]["annotations"][HOLDER_ANNOTATION].as_str().map(str::to_owned);
+        Some((Self::from_secret(object)?.id, annotated.or_else(described)?))
+    }
+
+    pub fn note_holder(object: &mut Value, node: &str) {
+        object["metadata"]["annotations"][HOLDER_ANNOTATION] = node.into();
     }
 
     pub fn secret_name(id: &str) -> String {

@@ -56,7 +56,9 @@ fn await_earlier_run(run: &mut Builder<'_>) {
 fn usual(run: &mut Builder<'_>) {
     // Only after a recovery does this run have nodes to remove, and they run no pods.
     remove::take_out(run, false);
-    records::revoke_leftovers(run);
+    if run.is_kubeadm() {
+        records::revoke_leftovers(run);
+    }
     check::new_hosts(run);
     listen::check_addresses(run);
     found::cluster(run);
@@ -72,6 +74,10 @@ fn usual(run: &mut Builder<'_>) {
     proxy::warn_of_the_rest(run);
     labels::members(run);
     finish::hand_over(run);
+    // The service that a killed run has started joins with the token of that run.
+    if !run.is_kubeadm() {
+        records::revoke_leftovers(run);
+    }
     recover::conclude(run, joins);
 }
 

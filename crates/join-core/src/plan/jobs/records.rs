@@ -19,7 +19,11 @@ pub(super) fn remove_members(run: &mut Builder<'_>) {
 
 /// A run that was killed has not revoked its token. That of a host outside this run may be another run's, and in use.
 pub(super) fn revoke_leftovers(run: &mut Builder<'_>) {
-    let is_ours = |node: &str| run.request.host_called(node).is_some_and(|host| run.request.includes(host));
+    let is_leaving =
+        |node: &str| run.cluster.leavers.iter().any(|leaver| leaver.names().iter().any(|name| name == node));
+    let is_ours = |node: &str| {
+        is_leaving(node) || run.request.host_called(node).is_some_and(|host| run.request.includes(host))
+    };
     let tokens = run.view().into_iter().flat_map(|view| &view.join_tokens).filter(|(_, node)| is_ours(node));
     let steps = tokens.map(|(id, node)| {
         Step::new(

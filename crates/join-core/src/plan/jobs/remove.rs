@@ -32,6 +32,7 @@ pub(super) fn check_drains(run: &mut Builder<'_>) {
 
 pub(super) fn nodes(run: &mut Builder<'_>) {
     check_drains(run);
+    records::revoke_leftovers(run);
     move_away(run);
     take_out(run, true);
     let saving = run.for_cluster(

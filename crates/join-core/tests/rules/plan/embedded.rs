@@ -148,3 +148,12 @@ fn what_cannot_be_stopped_or_taken_out_of_etcd_is_refused_before_any_change() {
     assert_eq!(roll_back.refusal(), "");
     assert_eq!(roll_back.amend("cp3", json!({"service": null})).refusal(), "unsupported_host");
 }
+
+#[test]
+fn a_token_that_a_killed_run_has_left_stays_until_the_joins_are_over() {
+    let mut run =
+        of(Distribution::K0s, running(["up"; 3])).amend("cp1", json!({"join_tokens": {"aaaaaa": "w3"}}));
+    run.hosts.push(("w3", absent()));
+    assert_eq!(run.plan().stages.last().unwrap().title, "Revoke what an interrupted run has left");
+    assert_eq!(run.steps("cp1"), "revoke_leftover");
+}

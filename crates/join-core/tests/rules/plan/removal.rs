@@ -84,3 +84,11 @@ fn an_endpoint_whose_name_leads_only_to_the_removed_control_plane_moves() {
     assert_eq!(endpoint(&["198.51.100.11"]), url("cp2"));
     assert_eq!(endpoint(&["198.51.100.11", "198.51.100.12"]), NAME);
 }
+
+#[test]
+fn a_token_that_a_killed_run_has_left_is_revoked_with_its_node() {
+    let tokens = json!({"join_tokens": {"aaaaaa": "w2", "bbbbbb": "another-runs"}});
+    let mut run = removing(&["w2"], ["up"; 3]).amend("cp1", tokens);
+    run.hosts.retain(|(name, _)| *name != "w2");
+    assert!(run.steps("cp1").starts_with("check_drain | revoke_leftover | drain"), "{}", run.steps("cp1"));
+}
