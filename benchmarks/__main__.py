@@ -1,4 +1,4 @@
-"""`make bench`: prints each line beside its baseline. See docs/lab.md."""
+"""`make bench`: prints each line beside its baseline. See docs/benchmarks.md."""
 
 import argparse
 import os
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import backup, calls, cluster, scale
+from benchmarks import backup, calls, cluster, k0s, scale, upgrade, worker
 from benchmarks.figures import PROFILE_HEADER, TARGETS_HEADER, Figure
 from tests.collection.controller import Controller, copy_collection
 from tests.collection.ssh_host import has_only_loopback
@@ -22,9 +22,16 @@ LINES: dict[str, Callable[[Controller], Iterable[Figure]]] = {
     "discovery": scale.discovery,
     "plan": scale.plan,
     "cluster": cluster.formation,
+    "bare": cluster.from_bare_nodes,
+    "worker": worker.beside_kubeadm,
+    "kubespray": worker.beside_kubespray,
+    "upgrade": upgrade.five_nodes,
+    "k0s": k0s.formation,
     "backup": backup.memory,
 }
-NEED_ROOT = ("task", "ready", "memory", "cluster", "backup")
+NEED_NO_ROOT = ("discovery", "plan")
+# The programs that the user brings, by their variables in the environment.
+NEED_GIVEN = {"kubespray": ("KUBESPRAY",), "k0s": ("K0S", "K0SCTL")}
 
 
 def main() -> None:
@@ -35,9 +42,13 @@ def main() -> None:
         parser.error(f"no line is called {', '.join(unknown)}; there are {', '.join(LINES)}")
     if not has_only_loopback():
         sys.exit("The benchmarks must not reach a network: run them under scripts/isolated.")
-    if os.geteuid() != 0 and (left_out := [name for name in names if name in NEED_ROOT]):
+    if os.geteuid() != 0 and (left_out := [name for name in names if name not in NEED_NO_ROOT]):
         print(f"Left out, for want of root: {', '.join(left_out)}.")
         names = [name for name in names if name not in left_out]
+    for name, variables in NEED_GIVEN.items():
+        if name in names and not all(map(os.environ.get, variables)):
+            print(f"Left out, for want of {' and '.join(f'{it}=PATH' for it in variables)}: {name}.")
+            names.remove(name)
     report(names)
 
 

@@ -37,6 +37,12 @@ def install() -> None:
     COMMAND.symlink_to(SCRIPTS / "ssh.sh")
 
 
+def route_through(proxy_command: str) -> None:
+    """Have every connection that is opened from now on go through that command."""
+    with (STATE / "ssh_config").open("a") as settings:
+        settings.write(f"    ProxyCommand {proxy_command}\n")
+
+
 def disconnect(node: Node) -> None:
     """End the shared connections to a node, which would hang once it is gone."""
     for address in (*node.addresses, *node.ipv6_addresses):

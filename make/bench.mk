@@ -1,7 +1,10 @@
 .PHONY: bench
 
+LAB_LINES := cluster bare worker kubespray upgrade k0s backup
+
 ## Measures the product beside its baselines. Some lines only: make bench BENCH="task plan"
-bench: collection
+## With KUBESPRAY=PATH, or K0S=PATH K0SCTL=PATH, those are baselines too.
+bench: collection $(if $(KUBESPRAY),.build/kubespray/installed)
 	python -m tests.collection.tools host
-	[[ $$EUID -ne 0 || -z "$(filter cluster backup,$(or $(BENCH),cluster))" ]] || python -m lab prepare
-	PYTHONPATH=tests scripts/isolated python -m benchmarks $(BENCH) </dev/null
+	[[ $$EUID -ne 0 || -z "$(filter $(LAB_LINES),$(or $(BENCH),cluster))" ]] || python -m lab prepare --kubernetes 1.34.3 1.33.4
+	LAB_K0S='$(abspath $(K0S))' PYTHONPATH=tests scripts/isolated python -m benchmarks $(BENCH) </dev/null

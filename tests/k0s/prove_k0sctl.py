@@ -1,10 +1,6 @@
 """kubejoin and k0sctl take turns on one cluster. The tests run in order."""
 
-import shutil
-from pathlib import Path
-
 import pytest
-import yaml
 from support.scenario import (
     Api,
     etcd_members,
@@ -18,12 +14,8 @@ from support.scenario import (
     started,
 )
 
-from lab import nodes, rootfs
-from lab.standins import k0s_real
-from lab.standins.equip import equip
-from lab.topology import node_named
+from tests.k0s import k0sctl_lab
 
-SETTINGS = yaml.safe_load((Path(__file__).parent / "group_vars/kube_control_plane.yml").read_text())
 ALL = "inventory.yml", "newcomers.yml"
 CP1, CP2 = (f"https://198.51.100.{number}:6443" for number in (11, 12))
 ADMIN_CONF, KUBELET_CONF = "/var/lib/k0s/pki/admin.conf", "/var/lib/k0s/kubelet.conf"
@@ -33,9 +25,7 @@ first, second = Api("cp1", CP1, ADMIN_CONF), Api("cp2", CP2, ADMIN_CONF)
 def boot(*names):
     lab("down")
     lab("up", *names)
-    for node in map(node_named, names):
-        equip(node)
-        shutil.copy(k0s_real.PROGRAM, nodes.file_system(node) / "usr/local/bin/k0s")
+    k0sctl_lab.give_k0s(*names)
 
 
 def identity(api, worker):
@@ -43,37 +33,9 @@ def identity(api, worker):
     return api.uid("namespace", "kube-system"), api.uid("node", worker), certificate
 
 
-def k0sctl_host(name):
-    address, is_controller = node_named(name).cluster_address, name.startswith("cp")
-    return {
-        "role": "controller" if is_controller else "worker",
-        "ssh": {"address": address, "user": "lab", "keyPath": str(rootfs.settings() / rootfs.SSH_KEY)},
-        "privateAddress": address,
-        "installFlags": SETTINGS["lab_k0s_config"]["flags"] if is_controller else [],
-        "useExistingK0s": True,
-    }
-
-
 @pytest.fixture
 def k0sctl_apply(request, tmp_path):
-    """With a version and the hosts' own k0s, k0sctl looks nothing up and downloads nothing."""
-
-    def apply(*names):
-        spec = SETTINGS["lab_k0s_config"]["spec"]
-        config = {"apiVersion": "k0s.k0sproject.io/v1beta1", "kind": "ClusterConfig", "spec": spec}
-        k0s = {"version": on(names[0], "k0s", "version").strip(), "config": config}
-        cluster = {
-            "apiVersion": "k0sctl.k0sproject.io/v1beta1",
-            "kind": "Cluster",
-            "metadata": {"name": "lab"},
-        }
-        cluster["spec"] = {"hosts": [k0sctl_host(name) for name in names], "k0s": k0s}
-        (tmp_path / "k0sctl.yaml").write_text(yaml.safe_dump(cluster))
-        home = f"HOME={tmp_path}", f"XDG_CACHE_HOME={tmp_path}", "SSH_KNOWN_HOSTS=/dev/null"
-        command = request.config.getoption("--k0sctl"), "apply", f"--config={tmp_path}/k0sctl.yaml"
-        print(lab("run", "switch", "--", "env", *home, *command, "--timeout=3m"))
-
-    return apply
+    return lambda *names: print(k0sctl_lab.apply(request.config.getoption("--k0sctl"), tmp_path, *names))
 
 
 def test_a_cluster_of_k0sctl_needs_no_change(k0sctl_apply):

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,5 +63,5 @@ class Kubespray:
             text=True,
             check=False,
         )
-        print(ended.stdout)
+        print(ended.stdout, file=sys.stderr)
         return Play(ended.returncode, ended.stdout)
