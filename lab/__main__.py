@@ -35,7 +35,9 @@ def _up(arguments: Arguments) -> None:
     orders = []
     for word in arguments.nodes:
         node, bare = node_named(word.removesuffix(":bare")), word.endswith(":bare")
-        orders.append(lifecycle.Order(node, version, bare, arguments.stack, arguments.debian))
+        orders.append(
+            lifecycle.Order(node, version, bare, arguments.stack, arguments.debian, arguments.disk_in_memory)
+        )
     lifecycle.up(orders)
 
 
@@ -133,6 +135,7 @@ def _parser() -> argparse.ArgumentParser:
     prepare.add_argument("--bare", action="store_true", help="only what bare nodes need")
     up.add_argument("--kubernetes", default=binaries.DEFAULT_VERSION, metavar="VERSION")
     up.add_argument("--debian", default=rootfs.DEFAULT_DEBIAN, type=int, choices=rootfs.SUITES)
+    up.add_argument("--disk-in-memory", action="store_true", help="so that a test can fill it up")
     up.set_defaults(stack=IpStack.IPV4)
     stacks = up.add_mutually_exclusive_group()
     for flag, stack, meaning in (

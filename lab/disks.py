@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from lab import cache
-from lab.machine import run
+from lab.machine import LabError, run, succeeds
 from lab.topology import NODES, TEMPLATE, IpStack, Node
 
 # Beside the cache, so that a disk can be renamed into it.
@@ -31,10 +33,13 @@ def memory(node: Node) -> Path:
     return folder(node) / "memory"
 
 
-def create(node: Node, stack: IpStack) -> None:
-    """Give a powered-off node a blank disk."""
+def create(node: Node, stack: IpStack, in_memory: bool) -> None:
+    """Give a powered-off node a blank disk. With `in_memory`, its root file system is there too."""
     discard(node)
     run("mount", "--mkdir", "--types=tmpfs", "--options=mode=755", "tmpfs", memory(node))
+    for part in ("changes", "work") if in_memory else ():
+        (memory(node) / part).mkdir()
+        (folder(node) / part).symlink_to(memory(node) / part)
     etc = changes(node) / "etc"
     etc.mkdir(parents=True)
     (etc / "hostname").write_text(f"{node.name}\n")
@@ -48,6 +53,23 @@ def create(node: Node, stack: IpStack) -> None:
         (etc / "cni/net.d").mkdir(parents=True)
         network = _pod_network(stack.pick(node.pod_subnet, node.ipv6_pod_subnet))
         (etc / "cni/net.d/10-lab.conflist").write_text(network)
+
+
+@contextmanager
+def full(node: Node) -> Iterator[None]:
+    """Leave no free space in the part of a disk that is in memory, for the time of the block."""
+
+    def resize(size: int) -> bool:
+        return succeeds("mount", f"--options=remount,size={size}", memory(node))
+
+    total = shutil.disk_usage(memory(node)).total
+    # It fails if the node has written more meanwhile.
+    if not any(resize(shutil.disk_usage(memory(node)).used) for _ in range(100)):
+        raise LabError(f"the disk of {node.name} cannot be shrunk")
+    try:
+        yield
+    finally:
+        resize(total)
 
 
 def discard(node: Node) -> None:

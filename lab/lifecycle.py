@@ -25,6 +25,7 @@ class Order:
     bare: bool = False
     stack: IpStack = IpStack.IPV4
     debian: int = rootfs.DEFAULT_DEBIAN
+    in_memory: bool = False
 
 
 def prepare(versions: Sequence[str], debians: Sequence[int], bare: bool) -> None:
@@ -89,8 +90,8 @@ def last_order(node: Node) -> Order | None:
     """Return how a node was last booted in this lab, if it was."""
     if not _record(node).exists():
         return None
-    version, bare, stack, debian = json.loads(_record(node).read_text())
-    return Order(node, version, bare, IpStack(stack), debian)
+    version, bare, stack, debian, in_memory = json.loads(_record(node).read_text())
+    return Order(node, version, bare, IpStack(stack), debian, in_memory)
 
 
 def _require_order(node: Node) -> Order:
@@ -128,11 +129,13 @@ def _system(order: Order) -> nodes.System:
     layers = [] if order.bare else [prepared.snapshot(order.version, order.debian)]
     # A bare node gets the images too, since there is no registry to pull them from.
     store = prepared.image_store(order.version)
-    return nodes.System(rootfs.cloud_image(order.debian), layers, store, order.stack)
+    return nodes.System(rootfs.cloud_image(order.debian), layers, store, order.stack, order.in_memory)
 
 
 def _boot(order: Order, system: nodes.System) -> None:
-    _record(order.node).write_text(json.dumps([order.version, order.bare, order.stack, order.debian]))
+    _record(order.node).write_text(
+        json.dumps([order.version, order.bare, order.stack, order.debian, order.in_memory])
+    )
     nodes.boot(order.node, system)
     if order.node == BALANCER:
         balancer.set_up()

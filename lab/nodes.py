@@ -27,12 +27,13 @@ class System:
     layers: Sequence[Path] = ()
     image_store: Path | None = None
     stack: IpStack = IpStack.IPV4
+    in_memory: bool = False
 
 
 def boot(node: Node, system: System) -> None:
     """Boot a blank node, and wait for its services."""
     power_off(node)
-    disks.create(node, system.stack)
+    disks.create(node, system.stack, system.in_memory)
     layers = ":".join(map(str, [*system.layers, rootfs.settings(), system.root]))
     # The disk holds changes to these very layers, whatever the cache has gained by the next boot.
     _boot_record(node).write_text(json.dumps([layers, str(system.image_store or ""), system.stack]))

@@ -15,6 +15,21 @@ from support.scenario import on, play
 SCRATCH_FOLDERS = "/home /root /run/kubejoin* /tmp /var/tmp /var/log /var/cache"
 
 
+def private_keys(hosts, *folders):
+    """A piece of each, as it reads in PEM, in a kubeconfig, and in one that Ansible has fetched."""
+    command = f"grep -rhsI -D skip -A2 -e 'PRIVATE KEY' -e client-key-data {' '.join(folders)} || true"
+    text = "".join(on(host, "sh", "-c", command) for host in hosts)
+    pieces = set()
+    for embedded in re.findall(r'client-key-data"?: "?([\w+/=]+)', text):
+        text += base64.b64decode(embedded).decode()
+        pieces.add(embedded[200:260])
+        pieces.update(
+            base64.b64encode(embedded[start : start + 60].encode()).decode() for start in (200, 201, 202)
+        )
+    assert pieces, "there is a kubeconfig with a key in it"
+    return pieces | set(re.findall(r"BEGIN \w* ?PRIVATE KEY-+\n.*\n(.{32})", text))
+
+
 class Search:
     """Runs playbooks at their loudest, and keeps all that could be seen of them."""
 
@@ -52,18 +67,7 @@ class Search:
         }
 
     def private_keys(self, *folders):
-        """A piece of each, as it reads in PEM, in a kubeconfig, and in one that Ansible has fetched."""
-        command = f"grep -rhsI -D skip -A2 -e 'PRIVATE KEY' -e client-key-data {' '.join(folders)} || true"
-        text = "".join(on(host, "sh", "-c", command) for host in self.hosts)
-        pieces = set()
-        for embedded in re.findall(r'client-key-data"?: "?([\w+/=]+)', text):
-            text += base64.b64decode(embedded).decode()
-            pieces.add(embedded[200:260])
-            pieces.update(
-                base64.b64encode(embedded[start : start + 60].encode()).decode() for start in (200, 201, 202)
-            )
-        assert pieces, "there is a kubeconfig with a key in it"
-        return pieces | set(re.findall(r"BEGIN \w* ?PRIVATE KEY-+\n.*\n(.{32})", text))
+        return private_keys(self.hosts, *folders)
 
     @contextmanager
     def _sampling(self, short_lived_file):
