@@ -70,7 +70,7 @@ fn replace(run: &mut Run<'_>, changed: &[(&str, String)]) -> anyhow::Result<()> 
         return Ok(());
     }
     let (since, names) = (SystemTime::now(), changed.iter().map(|(name, _)| *name).collect::<Vec<_>>());
-    run.host.act(&format!("replace the manifests of {}", names.join(", ")), || {
+    node::replace_static_pods(run, &format!("replace the manifests of {}", names.join(", ")), || {
         names
             .iter()
             .try_for_each(|name| kept::copy(&static_pods::manifest(data_dir(None), name), &previous(name)))?;
@@ -118,7 +118,7 @@ fn previous(name: &str) -> PathBuf {
 fn put_back(run: &mut Run<'_>) -> anyhow::Result<()> {
     let names: Vec<_> = static_pods::ALL.into_iter().filter(|name| previous(name).exists()).collect();
     if !names.is_empty() {
-        run.host.act("put the previous manifests back", || {
+        node::replace_static_pods(run, "put the previous manifests back", || {
             names.iter().try_for_each(|name| {
                 static_pods::replace(data_dir(None), name, &files::read(&previous(name))?)
             })

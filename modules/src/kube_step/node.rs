@@ -2,16 +2,18 @@
 
 use ansible_module::Task;
 use join_core::distro::Family;
+use join_core::health::Check;
 use join_core::kubeadm::configuration::node_name;
 use join_core::kubeadm::layout;
 use join_core::membership::ready_condition;
 use join_core::plan::step::Destination;
 use join_core::repoint::PINNED;
-use join_core::selection::Mode;
+use join_core::selection::{Mode, PATIENCE};
 use join_core::{Fault, Reason};
 use join_host::api::Api;
 use join_host::installation::Installation;
-use join_host::{poll, programs, system};
+use join_host::kubeconfig::KubeconfigFile;
+use join_host::{Deadline, poll, programs, system};
 use serde_json::{Value, json};
 
 use super::run::{Run, merged};
@@ -74,6 +76,24 @@ pub fn await_static_pod(
         Err(Fault::new(Reason::NotReady, format!("the static pod {name} does not run: {why}"))
             .with_hint("Check that this host can pull its image, and that its port is free."))
     })?)
+}
+
+/// A kubelet that has reached no API server since it started deletes no pod, and so never starts the one that replaces
+/// it. Started again, it knows only the new manifests.
+pub fn replace_static_pods(
+    run: &mut Run<'_>,
+    what: &str,
+    replace: impl FnOnce() -> join_core::Result<()>,
+) -> anyhow::Result<()> {
+    let is_in_touch = KubeconfigFile::read(&data_dir(None).join(layout::KUBELET_KUBECONFIG))
+        .and_then(|file| file.client()?.probe(&file.config.server, Check::READY, Deadline::after(PATIENCE)))
+        .is_ok();
+    run.host.act(what, replace)?;
+    if is_in_touch {
+        return Ok(());
+    }
+    super::renew::let_kubelet_start(run)?;
+    restart(run)
 }
 
 pub fn repoint(run: &mut Run<'_>, mode: Mode, to: &Destination) -> anyhow::Result<()> {

@@ -15,7 +15,7 @@ use join_core::pki::expiry::KNOWN;
 use join_core::{Endpoint, Fault, Reason, Result, Secret, token};
 use join_host::installation::Installation;
 use join_host::kubeconfig::KubeconfigFile;
-use join_host::{Client, Deadline, certificates, files, pending, poll, programs, race, static_pods, system};
+use join_host::{Client, Deadline, certificates, files, pending, poll, race, static_pods, system};
 use serde_json::json;
 
 use super::node;
@@ -43,15 +43,10 @@ pub fn control_plane(run: &mut Run<'_>, names: &[String]) -> anyhow::Result<()> 
         Err(Fault::new(Reason::CertExpired, format!("kubeadm has not renewed {}", stuck.name))
             .with_hint("Run `kubeadm certs check-expiration` on this host."))?;
     }
-    let state = programs::run(&["systemctl", "show", "--property=SubState,NRestarts", "kubelet"])?;
-    if !state.lines().all(|line| matches!(line, "SubState=running" | "NRestarts=0"))
-        && let_kubelet_start(run)?
-    {
-        node::restart(run)?;
-    }
     let users = distinct(due.iter().filter_map(|known| known.user));
-    run.host
-        .act(&format!("restart {}", users.join(", ")), || static_pods::restart(data_dir(None), &users))?;
+    node::replace_static_pods(run, &format!("restart {}", users.join(", ")), || {
+        static_pods::restart(data_dir(None), &users)
+    })?;
     run.host.end(Work::Renew)?;
     run.host.did("given new certificates");
     Ok(())
@@ -59,19 +54,17 @@ pub fn control_plane(run: &mut Run<'_>, names: &[String]) -> anyhow::Result<()> 
 
 /// A kubelet that starts with an expired certificate ends at once, and runs no static pod, unless it has a token to
 /// ask for another. The API is not there to grant one, nor to say that it should, so it gets one that is worth nothing.
-/// Returns whether it needed one.
-pub fn let_kubelet_start(run: &mut Run<'_>) -> anyhow::Result<bool> {
+pub fn let_kubelet_start(run: &mut Run<'_>) -> anyhow::Result<()> {
     let own = run.installation()?;
     let is_valid = own.kubelet_expiry().is_some_and(|it| !it.has_expired());
     let Some((server, node)) =
         system::own_api_server(data_dir(None)).zip(run.node.member_name.clone()).filter(|_| !is_valid)
     else {
-        return Ok(false);
+        return Ok(());
     };
     run.host.begin(Work::RenewKubelet, &node)?;
     let worthless = BootstrapToken::from_random(&system::random()?).expose();
-    write_bootstrap(run, &own, &server, &worthless.into())?;
-    Ok(true)
+    write_bootstrap(run, &own, &server, &worthless.into())
 }
 
 pub fn grant(run: &mut Run<'_>, node: &str) -> anyhow::Result<()> {

@@ -62,7 +62,10 @@ def test_what_is_about_to_expire_is_renewed_on_request(before, tmp_path):
 def test_a_cluster_whose_certificates_have_all_expired_says_so(before, tmp_path):
     on("w2", "systemctl", "stop", "kubelet")
     api.kubectl("delete", "node", "w2")
-    expire_all([*CONTROL_PLANES, "w1", "w2"])
+    expire_all(["cp1", "w1", "w2"])
+    # These two kubelets can start, but with no API server they delete no pod.
+    for host in ("cp2", "cp3"):
+        age(host, leaves(host), host)
     lab("reboot", *CONTROL_PLANES, "w2")
     on("w1", "systemctl", "restart", "kubelet")
     assert findings(report(tmp_path), "error") == {"cert_expired": {*CONTROL_PLANES, "w1", "w2"}}
