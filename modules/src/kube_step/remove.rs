@@ -206,10 +206,13 @@ pub fn delete_node(
         // The controller manager would leave them for a minute, as Running.
         drain::pods_on(&api, node)?.iter().try_for_each(|pod| run.purge(&api, &pod.path()))?;
     }
-    if !run.host.task.is_check_mode()
-        && let Err(fault) = await_endpoints(&api, addresses)
-    {
-        run.host.task.warn(fault.note.to_string());
+    if !run.host.task.is_check_mode() {
+        let waits =
+            [node.map_or(Ok(()), |node| await_finalizers(&api, node)), await_endpoints(&api, addresses)];
+        waits
+            .into_iter()
+            .filter_map(Result::err)
+            .for_each(|fault| run.host.task.warn(fault.note.to_string()));
     }
     let name = node.or(known_as.first().map(String::as_str)).unwrap_or_default();
     // A k0s controller may have no Node, and that of a k3s server goes with its member.
@@ -221,6 +224,20 @@ pub fn delete_node(
         (false, false) => run.host.output.told.push(format!("{name} is not in the cluster")),
     }
     Ok(())
+}
+
+/// k3s and RKE2 keep a deleted Node until a server has cleaned up after it.
+fn await_finalizers(api: &Api, node: &str) -> Result<()> {
+    poll::until(api.deadline.within(ENDPOINTS_PATIENCE), || {
+        api.get(&NodeStatus::path(node))?.map_or(Ok(()), |found| {
+            let msg = format!(
+                "the Node {node} is still there, with the finalizers {}",
+                found["metadata"]["finalizers"]
+            );
+            Err(Fault::new(Reason::LeftAlone, msg)
+                .with_hint("See that their controllers run, and that its kubelet does not."))
+        })
+    })
 }
 
 fn await_endpoints(api: &Api, addresses: &[String]) -> Result<()> {
