@@ -1,6 +1,7 @@
 """A control plane that also runs the cluster's etcd is reset and joins again."""
 
 import json
+import tarfile
 
 from support.scenario import Api, eventually, module, on, play, refusal, started
 
@@ -35,6 +36,13 @@ def test_the_reset_keeps_etcd_and_the_operators_manifest_and_replaces_other_prog
 
 def data_of_etcd():
     return on("cp2", "stat", "--format=%i", "/var/lib/etcd/member/snap/db")
+
+
+def test_a_backup_holds_its_data(tmp_path):
+    api.kubectl("create", "configmap", "in-the-backup")
+    play("backup", kubejoin_backup_dir=tmp_path)
+    with tarfile.open(next(tmp_path.iterdir())) as backup:
+        assert b"/default/in-the-backup" in backup.extractfile("etcd.db").read()
 
 
 def test_a_removal_leaves_etcd_running_and_says_so():

@@ -1,6 +1,7 @@
 """A backup, a lost quorum, and a restore onto blank hosts."""
 
 import re
+import tarfile
 
 import pytest
 from support.embedded import wipe
@@ -60,5 +61,14 @@ def test_the_backup_brings_the_cluster_back_on_blank_hosts(before, backups):
     [backup] = backups.iterdir()
     wipe(*CONTROL_PLANES)
     play("recover", kubejoin_snapshot=backup)
+    assert_whole()
+    assert (written(), identities()) == ({"before-the-backup"}, before)
+
+
+def test_a_plain_snapshot_rolls_the_cluster_back_with_consent(before, backups, tmp_path):
+    with tarfile.open(next(backups.iterdir())) as backup:
+        (tmp_path / "etcd.db").write_bytes(backup.extractfile("etcd.db").read())
+    write("after-the-restore")
+    play("recover", kubejoin_snapshot=tmp_path / "etcd.db", kubejoin_roll_back=True)
     assert_whole()
     assert (written(), identities()) == ({"before-the-backup"}, before)
