@@ -122,7 +122,7 @@ impl Module for K3sServerAddress {
             race::first_usable(rule.candidates(), options.timeout.into(), move |server, deadline| {
                 supervisor::probe_as_agent(server, &ca, credential.clone(), check, deadline)
             })?;
-        let (server, _) = trials.winner().context(path.clone())?;
+        let server = rule.choose(&trials).context(path.clone())?;
         let mut backup = None;
         let stays = *server == current && setting.is_https();
         if !stays {
@@ -157,14 +157,17 @@ pub fn named_server(node: &Installation, deadline: Deadline) -> Option<NamedServ
     let setting = node.service.server()?;
     let server = setting.endpoint(node.profile).ok()?;
     let (credential, check) = readiness(node.profile, &node.data_dir);
+    let works = if setting.is_https() {
+        let outcome = supervisor::probe_as_agent(&server, &node.ca().ok()?, credential, check, deadline);
+        CandidateReport::surveyed(server.clone(), &outcome).usable
+    } else {
+        Some(false)
+    };
     Some(NamedServer {
         resolves_to: Vec::new(),
         path: setting.place().0.path.display().to_string(),
         local: server.host.ip().is_some_and(system::is_local),
-        works: Some(
-            setting.is_https()
-                && supervisor::probe_as_agent(&server, &node.ca().ok()?, credential, check, deadline).is_ok(),
-        ),
+        works,
         server,
     })
 }

@@ -144,7 +144,7 @@ fn works(api: &Api, server: &Endpoint, document: &str) -> Result<bool> {
     if let (Err(fault), Ok(kubeconfig)) = (&outcome, Kubeconfig::parse(document)) {
         kubeconfig.expect_fair_verdict(fault)?;
     }
-    Ok(outcome.is_ok())
+    Ok(outcome.err().is_none_or(|fault| fault.is_throttled()))
 }
 
 fn update(api: &Api, config: SharedConfig, server: &Endpoint) -> Result<()> {

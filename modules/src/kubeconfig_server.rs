@@ -95,7 +95,7 @@ impl Module for KubeconfigServer {
                 client.probe(server, Check::READY_OR_GUARDED, deadline)
             })?;
         kubeconfig.config.expect_fair_trial(&trials).with_context(|| path.display().to_string())?;
-        let (server, _) = trials.winner().with_context(|| path.display().to_string())?;
+        let server = rule.choose(&trials).with_context(|| path.display().to_string())?;
         let mut output = Output {
             server: original_server.clone(),
             original_server,

@@ -176,7 +176,7 @@ server_reachable:
   type: bool
   returned: when it applies
   description:
-  - Whether that server answered, verified by the host's CA. Null if it is silent and behind a C(proxy-url).
+  - Whether that server answered, verified by the host's CA. Null if it answers 429, or is silent and behind a C(proxy-url).
 ca_cert_hash:
   type: list
   returned: when it applies

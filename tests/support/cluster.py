@@ -56,7 +56,8 @@ def request(context, method, url, body=None, token=None):
     headers = {"Content-Type": "application/json", **({"Authorization": f"Bearer {token}"} if token else {})}
     connection = http.client.HTTPSConnection(parts.hostname, parts.port, context=context, timeout=PATIENCE)
     try:
-        connection.request(method, parts.path, None if body is None else json.dumps(body), headers)
+        target = f"{parts.path}?{parts.query}".rstrip("?")
+        connection.request(method, target, None if body is None else json.dumps(body), headers)
         response = connection.getresponse()
         text = response.read().decode()
     except (OSError, http.client.HTTPException):
@@ -160,7 +161,7 @@ class Cluster:
         self.etcd = Etcd(stack, folder, size=1)
 
         # It listens everywhere, so 127.0.0.4 is an address that its certificate does not name.
-        self.api_server = self.start_api_server("0.0.0.0", {})
+        self.api_server = self.start_api_server("0.0.0.0", {}, "127.0.0.2")
         self.url = self.api_server.url
         self.kubeconfig = folder / "admin.conf"
         self.kubeconfig.write_text(pki.kubeconfig(self.url, self.ca, pki.embedded(self.admin)))
@@ -172,7 +173,7 @@ class Cluster:
         for daemon in (self.api_server, self.controller_manager, self.scheduler, *self.etcd.members.values()):
             (folder / f"manifests/{daemon.name}.yaml").write_text(static_pod(daemon.name, daemon.flags))
 
-    def start_api_server(self, address, extra_flags):
+    def start_api_server(self, address, extra_flags, reached_at=None):
         port = new_port()
         flags = {
             "bind-address": address,
@@ -194,7 +195,7 @@ class Cluster:
             "enable-bootstrap-token-auth": "true",
             **extra_flags,
         }
-        daemon = self._start("kube-apiserver", flags, "127.0.0.2" if address == "0.0.0.0" else address, port)
+        daemon = self._start("kube-apiserver", flags, reached_at or address, port)
         daemon.await_ok(self._context, "/readyz")
         return daemon
 

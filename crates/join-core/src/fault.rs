@@ -48,6 +48,11 @@ impl Fault {
         Self { status: Some(status), ..self }
     }
 
+    /// Whether the server still answered 429 when the time was up. It is busy, and not down.
+    pub fn is_throttled(&self) -> bool {
+        self.status == Some(429)
+    }
+
     pub fn with_msg(self, msg: impl Into<String>) -> Self {
         Self { note: Note { msg: msg.into(), ..self.note }, ..self }
     }

@@ -35,7 +35,10 @@ impl Answer {
             200..=299 => Err(Fault::new(Reason::ApiError, "the answer is not the API's JSON")),
             401 | 403 => Err(Fault::new(Reason::Unauthorized, format!("HTTP {}{explanation}", self.status))
                 .with_status(self.status)),
-            status => Err(Fault::new(Reason::ApiError, format!("HTTP {status}{explanation}"))),
+            status => {
+                let fault = Fault::new(Reason::ApiError, format!("HTTP {status}{explanation}"));
+                Err(if status == 429 { fault.with_status(status) } else { fault })
+            }
         }
     }
 
@@ -136,4 +139,5 @@ impl Check {
 pub fn shows_api_server(fault: &Fault) -> bool {
     fault.failed_checks.as_ref().is_some_and(|checks| !checks.is_empty())
         || fault.reason == Reason::Unauthorized
+        || fault.is_throttled()
 }

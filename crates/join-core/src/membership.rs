@@ -104,7 +104,7 @@ pub struct NodeInfo {
     pub component_versions: Vec<String>,
     /// The server in the kubelet's kubeconfig.
     pub server: Option<String>,
-    /// Whether that server answered, verified by the host's CA. Null if it is silent and behind a `proxy-url`.
+    /// Whether that server answered, verified by the host's CA. Null if it answers 429, or is silent and behind a `proxy-url`.
     pub server_reachable: Option<bool>,
     /// The hashes of the host's CA. An `absent` host has one if the operator put it there for kubeadm to use.
     #[serde(default)]
@@ -396,7 +396,9 @@ impl NodeInfo {
 
     fn judged_by<T>(self, trials: &Trials<T>, judge: impl Fn(Self, &Endpoint, &T) -> Self) -> Self {
         let own_answered = match trials.outcomes.first() {
-            Some(Some(Err(fault))) => matches!(fault.reason, Reason::Unauthorized | Reason::ApiError),
+            Some(Some(Err(fault))) => {
+                fault.is_throttled() || matches!(fault.reason, Reason::Unauthorized | Reason::ApiError)
+            }
             outcome => matches!(outcome, Some(Some(Ok(_)))),
         };
         let info = Self { server_reachable: Some(own_answered), ..self };
@@ -413,6 +415,11 @@ impl NodeInfo {
                 Self { credential_rejected, ..info }.with_state(State::Unknown, msg)
             }
         }
+    }
+
+    /// One that answers 429 is not ready, but not down either.
+    pub fn is_api_server_down(&self) -> bool {
+        self.control_plane.api_server.as_ref().is_none_or(|own| own.usable == Some(false))
     }
 
     /// Its own API server, if that is ready.

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 use std::net::IpAddr;
 
-use crate::Endpoint;
 use crate::endpoint::distinct;
-use crate::selection::Mode;
+use crate::selection::{Mode, Trials};
+use crate::{Endpoint, Result};
 
 /// What the end of a run says of a host with a pinned kubeconfig.
 pub const PINNED: &str = "pinned to one control plane until the endpoint answers";
@@ -37,6 +37,16 @@ impl Repoint<'_> {
             (endpoint, _) => [endpoint, current],
         };
         distinct(front.into_iter().flatten().chain(self.servers).cloned())
+    }
+
+    /// The first candidate that works. The current one does not lose its place for answering 429.
+    pub fn choose<'t>(&self, trials: &'t Trials<u16>) -> Result<&'t Endpoint> {
+        let mut passed_over = trials.servers.iter().take(trials.first_usable().unwrap_or_default());
+        let is_busy = matches!(trials.outcome(self.current), Some(Err(fault)) if fault.is_throttled());
+        match passed_over.find(|server| is_busy && *server == self.current) {
+            Some(current) => Ok(current),
+            None => Ok(trials.winner()?.0),
+        }
     }
 
     /// Whether `server` ties the kubeconfig to one control plane in place of the endpoint.

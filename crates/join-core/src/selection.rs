@@ -45,6 +45,12 @@ impl CandidateReport {
         Self { url, usable: None, reason: None, msg: None, failed_checks: None }
     }
 
+    /// A server that asks for patience is neither ready nor down, so no plan rests on it or gives it up.
+    pub fn surveyed(url: Endpoint, outcome: &Result<u16>) -> Self {
+        let report = Self::of(url, Some(outcome));
+        Self { usable: report.usable.filter(|_| !outcome.as_ref().is_err_and(Fault::is_throttled)), ..report }
+    }
+
     pub fn of<T>(url: Endpoint, outcome: Option<&Result<T>>) -> Self {
         let fault = outcome.and_then(|outcome| outcome.as_ref().err());
         Self {

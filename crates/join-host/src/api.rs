@@ -6,7 +6,7 @@ use std::time::Duration;
 use join_core::endpoint::distinct;
 use join_core::health::{Answer, Check};
 use join_core::pki::CaBundle;
-use join_core::{Endpoint, Fault, Reason, Result};
+use join_core::{Endpoint, Fault, Reason, Result, yaml};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -14,7 +14,11 @@ use crate::kubeconfig::KubeconfigFile;
 use crate::{Client, Deadline, race, system};
 
 const CONFLICT: u16 = 409;
+const EXPIRED: u16 = 410;
 const MAX_CONFLICTS: usize = 10;
+const MAX_RESTARTS: usize = 3;
+/// So many large Nodes or pods still fit into one answer.
+const PAGE_SIZE: &str = "50";
 
 #[derive(Clone)]
 pub struct Api {
@@ -59,19 +63,53 @@ impl Api {
         keep: impl Fn(&Value) -> T,
     ) -> Result<Vec<T>> {
         let mut kept = Vec::new();
-        let mut cursor = String::new();
+        self.read_pages(collection, query, PAGE_SIZE, &mut |is_first, objects| {
+            if is_first {
+                kept.clear();
+            }
+            kept.extend(objects.iter().map(&keep));
+            true
+        })?;
+        Ok(kept)
+    }
+
+    /// Any one object of a collection.
+    pub fn sample(&self, collection: &str, query: &[(&str, &str)]) -> Result<Option<Value>> {
+        let mut found = None;
+        self.read_pages(collection, query, "1", &mut |_, objects| {
+            found = objects.first().cloned();
+            found.is_none()
+        })?;
+        Ok(found)
+    }
+
+    /// `take` is told whether a page is the first, and says whether it wants another. If etcd has
+    /// meanwhile dropped the revision that the pages come from, they begin again.
+    fn read_pages(
+        &self,
+        collection: &str,
+        query: &[(&str, &str)],
+        size: &str,
+        take: &mut dyn FnMut(bool, &[Value]) -> bool,
+    ) -> Result<()> {
+        let (mut cursor, mut restarts) = (String::new(), 0);
         loop {
-            let mut parameters = url::form_urlencoded::Serializer::new(String::new());
-            let parameters = parameters
+            let parameters = url::form_urlencoded::Serializer::new(String::new())
                 .extend_pairs(query)
-                .extend_pairs([("limit", "50"), ("continue", &cursor)])
+                .extend_pairs([("limit", size), ("continue", &cursor)])
                 .finish();
-            let page =
-                self.call(Method::GET, &format!("{collection}?{parameters}"), None, Answer::success)?;
-            kept.extend(join_core::yaml::items(&page["items"]).iter().map(&keep));
-            match join_core::yaml::text(&page["metadata"]["continue"]) {
-                Some(next) => cursor = next.to_owned(),
-                None => return Ok(kept),
+            let may_restart = !cursor.is_empty() && restarts < MAX_RESTARTS;
+            let page = self.call(Method::GET, &format!("{collection}?{parameters}"), None, |answer| {
+                (answer.status != EXPIRED || !may_restart).then(|| answer.success()).transpose()
+            })?;
+            let Some(page) = page else {
+                (cursor, restarts) = (String::new(), restarts + 1);
+                continue;
+            };
+            let wants_more = take(cursor.is_empty(), yaml::items(&page["items"]));
+            match yaml::text(&page["metadata"]["continue"]).filter(|_| wants_more) {
+                Some(next) => next.clone_into(&mut cursor),
+                None => return Ok(()),
             }
         }
     }

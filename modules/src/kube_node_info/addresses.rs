@@ -29,6 +29,7 @@ impl Survey<'_> {
             let client = kubeconfig.client_with(kubeconfig.credential().unwrap_or_default()).ok()?;
             let works = match client.probe(&server, Check::READY_OR_GUARDED, deadline) {
                 Ok(_) => Some(true),
+                Err(fault) if fault.is_throttled() => None,
                 Err(fault) => kubeconfig.config.expect_fair_verdict(&fault).ok().map(|()| false),
             };
             let local = server.host.ip().is_some_and(system::is_local);

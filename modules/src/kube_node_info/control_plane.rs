@@ -38,7 +38,7 @@ impl Survey<'_> {
     pub(super) fn control_plane(&self, client: &Client, own: &Endpoint) -> ControlPlaneInfo {
         thread::scope(|scope| {
             let api_server = scope.spawn(|| {
-                CandidateReport::of(own.clone(), Some(&client.probe(own, Check::READY, self.deadline)))
+                CandidateReport::surveyed(own.clone(), &client.probe(own, Check::READY, self.deadline))
             });
             let configured = scope.spawn(|| self.configuration(client, own));
             let version = scope.spawn(|| self.read(client, own, "/version"));
@@ -160,15 +160,14 @@ impl Survey<'_> {
 
     /// Its port is not in the pod, so it is the API server's until kube-proxy's configuration says otherwise.
     fn local_proxy_pod(&self, own: &Endpoint) -> Option<Proxy> {
-        let query = format!("labelSelector={}&limit=1", POD_SELECTOR.replace(' ', "+"));
         let api = self.as_kubeadm_admin(own)?;
-        let mut pods = api.get(&format!("/api/v1/namespaces/kube-system/pods?{query}")).ok()??;
-        Some(StaticPod::of(pods.pointer_mut("/items/0")?.take())?.proxy(own.port))
+        let pod = api.sample("/api/v1/namespaces/kube-system/pods", &[("labelSelector", POD_SELECTOR)]);
+        Some(StaticPod::of(pod.ok()??)?.proxy(own.port))
     }
 
     fn report(&self, client: &Client, server: &Endpoint) -> CandidateReport {
         let outcome = client.probe(server, Check::READY, self.deadline.within(PATIENCE));
-        CandidateReport::of(server.clone(), Some(&outcome))
+        CandidateReport::surveyed(server.clone(), &outcome)
     }
 
     /// A kubelet may read no Node but its own.

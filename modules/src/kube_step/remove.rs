@@ -195,7 +195,8 @@ pub fn delete_node(
             format!("{API_SERVER_LEASES}/{}", lease["metadata"]["name"].as_str().unwrap_or("-"))
         });
         // A name that is too long for a label is in none.
-        let mut doomed = leases.unwrap_or_default();
+        let mut doomed =
+            leases.or_else(|fault| if fault.is_throttled() { Err(fault) } else { Ok(Vec::new()) })?;
         doomed.extend(embedded::records_of(run, &api, node, known_as));
         doomed.extend([
             NodeStatus::path(node),

@@ -67,7 +67,7 @@ pub(super) fn has_quorum(request: &Request<'_>) -> bool {
         request.profile.family == Family::Kubeadm || info.control_plane.etcd_health.is_none()
     };
     answered(request.control_planes())
-        .any(|(_, info)| info.has_etcd_leader() || (is_probed(info) && info.ready_api_server().is_some()))
+        .any(|(_, info)| info.has_etcd_leader() || (is_probed(info) && !info.is_api_server_down()))
 }
 
 /// Whether too little of etcd's data is at hand for a quorum, whatever else were mended.

@@ -72,7 +72,7 @@ pub(super) fn choose<'a>(
         }
         // Every host has its own local proxy, and the leader's says nothing about the others.
         (None, Some(recorded)) if recorded.url.host.is_loopback() => None,
-        (None, Some(recorded)) if recorded.usable != Some(true) => match owner(&recorded.url, request) {
+        (None, Some(recorded)) if recorded.usable == Some(false) => match owner(&recorded.url, request) {
             Some(host) if listens_elsewhere(host, &recorded.url) => {
                 host.info.as_ref().and_then(|info| info.control_plane.api_server.clone())
             }

@@ -238,7 +238,7 @@ fn by_state(
         {
             Reason::Unfinished.because("its join stopped before it had a vote in etcd")
         }
-        State::Member if interrupted && is_control_plane && info.ready_api_server().is_none() => {
+        State::Member if interrupted && is_control_plane && info.is_api_server_down() => {
             Reason::Unfinished.because("its join stopped before its API server was ready")
         }
         State::Member if interrupted => {

@@ -92,7 +92,9 @@ pub fn records_of(run: &Run<'_>, api: &Api, node: &str, known_as: &[String]) -> 
         Family::Kubeadm => Vec::new(),
         Family::K0s => (OF_K0S.iter())
             .flat_map(|kind| known_as.iter().map(move |name| format!("{kind}{name}")))
-            .filter(|object| matches!(api.get(object), Ok(Some(_))))
+            .filter(|object| {
+                api.get(object).map_or_else(|fault| fault.is_throttled(), |found| found.is_some())
+            })
             .collect(),
         Family::Supervised => {
             vec![format!(

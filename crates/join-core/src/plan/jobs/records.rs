@@ -40,7 +40,7 @@ pub(super) fn revoke_leftovers(run: &mut Builder<'_>) {
 pub(super) fn prepare_endpoint(run: &mut Builder<'_>) {
     let Some(endpoint) = run.plan.endpoint.as_ref().filter(|_| may_record(run)) else { return };
     let is_lost = run.view().and_then(|view| view.control_plane_endpoint.as_ref()).is_some_and(|recorded| {
-        recorded.usable != Some(true)
+        recorded.usable == Some(false)
             || run.cluster.is_leaving_address(&recorded.url)
             || run.addresses.after_moves(&recorded.url) != recorded.url
     });

@@ -2,6 +2,7 @@
 
 use crate::Reason;
 use crate::distro::Family;
+use crate::membership::NodeInfo;
 use crate::pki::expiry::KUBELET;
 use crate::plan::Surveyed;
 use crate::plan::renewal::Due;
@@ -14,10 +15,8 @@ const YEAR_DAYS: i64 = 365;
 pub(super) fn certificates<'a>(run: &mut Builder<'a>, due: &[(&'a Surveyed, Due)]) {
     let step =
         |host: &Surveyed, title: &str, op| Step::new(title, run.plan.hosts[&host.name].note.reason, op);
-    let is_down = run
-        .request
-        .control_planes()
-        .all(|host| host.info.as_ref().is_none_or(|info| info.ready_api_server().is_none()));
+    let is_down =
+        run.request.control_planes().all(|host| host.info.as_ref().is_none_or(NodeInfo::is_api_server_down));
     // Old connections may keep a quorum that no restarted member could join.
     let has_expired_etcd = |host: &&Surveyed| {
         host.info

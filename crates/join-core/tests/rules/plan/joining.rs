@@ -91,6 +91,8 @@ fn the_endpoint_is_the_inventorys_or_the_recorded_one_or_else_a_survivor() {
         (&json!({}), report(VIP, true), json!([]), VIP, true, None),
         (&json!({}), report(&first, true), json!([]), &first, true, Some("not highly available")),
         (&json!({}), report(&first, false), json!([]), &survivor, true, Some("the endpoint moves")),
+        // It answered 429.
+        (&json!({}), json!({"url": first}), json!([]), &first, false, Some("not usable")),
     ] {
         let leader = with(live("cp2"), json!({"control_plane_endpoint": recorded, "candidates": candidates}));
         let run = Run { variables: variables.clone(), ..run([("cp1", absent()), ("cp2", leader)]) };
