@@ -83,4 +83,6 @@ def own_address(address):
     try:
         yield address
     finally:
-        subprocess.run([ip, "address", "delete", f"{address}/32", "dev", "lo"], check=True)
+        subprocess.run(
+            [ip, "address", "delete", f"{address}/{128 if ':' in address else 32}", "dev", "lo"], check=True
+        )
