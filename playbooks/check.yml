@@ -9,7 +9,7 @@
   become: true
   gather_facts: false
   strategy: ansible.builtin.linear
-  # Offline there is nothing to do for each host, and no need for a line that says so.
-  run_once: "{{ kubejoin_check_offline | default(false) | bool }}"
+  # The role's variables are those of the whole run. Its survey says for itself that it is for each host.
+  run_once: true
   roles:
     - kubejoin.cluster.check

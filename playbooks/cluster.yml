@@ -9,5 +9,8 @@
   become: true
   gather_facts: false
   strategy: ansible.builtin.linear
-  roles:
-    - kubejoin.cluster.cluster
+  tasks:
+    - name: Run the role, whose survey validates each host's variables
+      ansible.builtin.import_role:
+        name: kubejoin.cluster.cluster
+        rolespec_validate: false

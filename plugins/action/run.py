@@ -10,7 +10,7 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils import inventory, journal, program, stand_in, variables
+from ..plugin_utils import inventory, journal, program, stand_in, validation, variables
 from ..plugin_utils.failure import Failure
 from ..plugin_utils.steps import Steps
 from ..plugin_utils.transport import Transport, host_variables
@@ -32,6 +32,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         try:
             if module == "kube_step":
                 return Steps(self, task_vars, call).run(dict(self._task.args))
+            if task_vars.get("__kubejoin_validates"):
+                validation.expect_valid(self, task_vars)
             defaulted = partial(variables.defaulted, self, task_vars)
             result = call(inventory.fill(module, self._task.args, task_vars, defaulted))
         except Failure as failure:

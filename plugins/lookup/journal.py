@@ -15,16 +15,20 @@ short_description: List the stages of the run's plan, or this host's steps in on
 description: It reads the latest plan, for M(kubejoin.cluster.kube_step).
 options:
   _terms:
-    description: The place of a stage, V(summary) or V(failures). With none, the stages are listed.
+    description: >-
+      The place of a stage, V(summary), V(failures), or V(others) for some other hosts that have steps.
+      With none, the stages are listed, unless this host has no part in them.
 """
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     """Returns the items of a loop."""
 
-    def run(self, terms: list[Any], variables: dict[str, Any], **_: object) -> list[dict[str, Any]]:
+    def run(self, terms: list[Any], variables: dict[str, Any], **_: object) -> list[Any]:
+        host = variables["inventory_hostname"]
+        record = journal.load(str(host))
         if not terms:
-            stages = enumerate(journal.run()["stages"])
+            stages = enumerate(journal.run()["stages"] if record.get("takes_part") else [])
             return [
                 {
                     "place": place,
@@ -36,9 +40,9 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             ]
         if terms[0] == "failures":
             return [{"mark": mark} for mark in journal.failures()]
-        host = variables["inventory_hostname"]
-        record = journal.load(str(host))
+        if terms[0] == "others":
+            return [name for name in journal.run().get("some_taking_part", []) if name != host]
         if record and terms[0] == journal.SUMMARY:
-            return [{"title": line, "host": host} for line in journal.summary(record)]
+            return journal.summary(record)
         steps = record.get("steps", {}).get(str(terms[0]), [])
         return [{"title": step["title"], "host": step["host"] or host} for step in steps]

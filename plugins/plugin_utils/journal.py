@@ -37,6 +37,13 @@ def begin(schedule: Json) -> None:
     shutil.rmtree(FOLDER, ignore_errors=True)
     for part in ("hosts", "failed", "held", "left", "sessions"):
         (FOLDER / part).mkdir(parents=True)
+    surveys_again = any(stage["plans_again"] for stage in schedule["stages"])
+    for host in schedule["hosts"].values():
+        host["takes_part"] = surveys_again or bool(host["steps"])
+    # Two names tell any host whether there is another.
+    schedule["some_taking_part"] = [name for name, host in schedule["hosts"].items() if host["takes_part"]][
+        :2
+    ]
     for name, host in schedule.pop("hosts").items():
         save(name, {**host, "memory": {}, "report": {}})
     for place, stage in enumerate(schedule["stages"]):
@@ -47,7 +54,7 @@ def begin(schedule: Json) -> None:
 def run() -> Json:
     """Return the stages, and what all hosts know of the cluster."""
     # Ansible evaluates a loop also where it skips the task, as it does in a role that is skipped.
-    return dict(json.loads((FOLDER / "run").read_text())) if FOLDER.exists() else {"stages": []}
+    return dict(json.loads((FOLDER / "run").read_text())) if FOLDER.exists() else {}
 
 
 def load(host: str) -> Json:

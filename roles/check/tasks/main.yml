@@ -3,15 +3,19 @@
 - name: Survey, plan, and try the joins
   ansible.builtin.import_role:
     name: kubejoin.cluster.cluster
-    tasks_from: run.yml
+    tasks_from: check.yml
+    rolespec_validate: false
   vars:
     __kubejoin_only_checks: true
   when: not kubejoin_check_offline | bool
+  # Offline there is nothing to do for each host, and no need for a line that says so.
+  run_once: "{{ kubejoin_check_offline | bool }}"
 
 - name: Read the variables of the group k8s_cluster
   ansible.builtin.import_role:
     name: kubejoin.cluster.cluster
     tasks_from: groups.yml
+    rolespec_validate: false
   when: kubejoin_check_offline | bool
 
 - name: Report

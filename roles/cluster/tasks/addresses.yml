@@ -1,5 +1,5 @@
 ---
-# The survey of an inventory that leaves something to be found out, or of a run with --limit.
+# What precedes the survey if the inventory leaves something to be found out, or the run has --limit.
 - name: Read what Kubespray's sample inventory keeps for a group that it does not declare
   ansible.builtin.import_tasks: groups.yml
 
@@ -42,9 +42,6 @@
     warn: "{{ not __kubejoin_only_checks }}"
   register: __kubejoin_inventory
   run_once: true
-
-- name: Ask the hosts of the run
-  ansible.builtin.import_tasks: survey.yml
 
 - name: Ask the control planes outside --limit
   kubejoin.cluster.kube_node_info:

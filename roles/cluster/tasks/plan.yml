@@ -1,9 +1,12 @@
 ---
-# One include in place of two, since a skipped one would print a line for every host.
+# Where there is nothing to find out, one host skips it for all.
+- name: Find out what the inventory leaves open
+  ansible.builtin.include_tasks: addresses.yml
+  when: __kubejoin_leaves_something_open
+  run_once: "{{ not __kubejoin_leaves_something_open }}"
+
 - name: Survey the hosts
-  ansible.builtin.include_tasks: >-
-    {{ 'addresses.yml' if __kubejoin_inventory.lacking_facts or __kubejoin_inventory.outside_limit or __kubejoin_ungrouped
-       else 'survey.yml' }}
+  ansible.builtin.import_tasks: survey.yml
 
 - name: Plan for the whole inventory
   kubejoin.cluster.kube_cluster_plan:

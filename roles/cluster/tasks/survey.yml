@@ -15,6 +15,8 @@
       node_taints: "{{ node_taints | default('') }}"
       kube_controller_manager_bind_address: "{{ kube_controller_manager_bind_address | default('') if __kubejoin_is_control_plane else '' }}"
       kube_scheduler_bind_address: "{{ kube_scheduler_bind_address | default('') if __kubejoin_is_control_plane else '' }}"
+  vars:
+    __kubejoin_validates: true
   register: kubejoin_node_info
   ignore_unreachable: true
   ignore_errors: true
