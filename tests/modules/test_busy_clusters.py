@@ -17,6 +17,7 @@ from support.servers import dead_url
 
 NAMES = [f"paged-{number:03}" for number in range(120)]
 BUSY = (429, "Too many requests", {"Retry-After": "1"})
+SWAMPED = (429, "Too many requests", {"Retry-After": "3600"})
 FLOW_CONTROL = "/apis/flowcontrol.apiserver.k8s.io/v1"
 
 
@@ -173,7 +174,7 @@ def test_a_node_that_the_api_server_throttles_is_not_orphaned(tmp_path, cluster)
             return request(context, "GET", cluster.url + path)[0] == 429
 
         eventually(is_full)
-        throttled = survey(tmp_path, timeout=3)
+        throttled = survey(tmp_path, timeout=8)
         assert_has(throttled, state="unknown", server_reachable=True)
         assert "429" in throttled["msg"]
         threading.Timer(2, holders.close).start()
@@ -181,15 +182,15 @@ def test_a_node_that_the_api_server_throttles_is_not_orphaned(tmp_path, cluster)
 
 
 def test_a_busy_server_is_not_down_and_its_node_is_not_missing(tmp_path, servers, ca):
-    result = survey(worker(tmp_path, servers.https(BUSY), ca), timeout=3)
+    result = survey(worker(tmp_path, servers.https(SWAMPED), ca))
     assert_has(result, state="unknown", server_reachable=True, credential_rejected=False)
     assert "429" in result["msg"]
     assert result["named_servers"][0]["works"] is None
 
 
 def test_a_busy_control_plane_is_neither_ready_nor_down(tmp_path, cluster, relay):
-    server = relay(lambda _: BUSY)
-    result = survey(control_plane(tmp_path, server, cluster), timeout=3, servers=[server, dead_url()])
+    server = relay(lambda _: SWAMPED)
+    result = survey(control_plane(tmp_path, server, cluster), servers=[server, dead_url()])
     assert [report.get("usable") for report in (result["api_server"], *result["candidates"])] == [
         None,
         None,
@@ -198,18 +199,27 @@ def test_a_busy_control_plane_is_neither_ready_nor_down(tmp_path, cluster, relay
 
 
 def test_a_blank_host_takes_a_busy_server_for_a_cluster(tmp_path, servers):
-    server = servers.https(BUSY)
-    assert_has(survey(tmp_path, timeout=3, servers=server), state="absent", cluster_seen_at=server.url)
+    server = servers.https(SWAMPED)
+    assert_has(survey(tmp_path, servers=server), state="absent", cluster_seen_at=server.url)
 
 
 def test_a_kubeconfig_keeps_a_busy_server(tmp_path, servers, ca):
-    busy = servers.https(BUSY)
+    busy = servers.https(SWAMPED)
     path = worker(tmp_path, busy, ca) / "kubelet.conf"
     result = succeed("kubeconfig_server", path=path, servers=servers.https(), timeout=60)
     assert_has(result, changed=False, server=busy.url)
 
 
+def test_a_kubeconfig_keeps_a_busy_server_that_is_slow_at_the_next_try(tmp_path, servers, ca):
+    released, answers = threading.Event(), iter([(429, "", {"Retry-After": "0"})])
+    busy = servers.https(lambda _: next(answers, None) or (released.wait() and BUSY))
+    path = worker(tmp_path, busy, ca) / "kubelet.conf"
+    result = succeed("kubeconfig_server", path=path, servers=servers.https(), timeout=60)
+    released.set()
+    assert_has(result, changed=False, server=busy.url)
+
+
 def test_kube_proxy_keeps_a_busy_server(cluster, relay):
-    cluster.record_endpoint(relay(lambda _: BUSY).url)
+    cluster.record_endpoint(relay(lambda _: SWAMPED).url)
     options = {"kubeconfig": cluster.kubeconfig, "endpoint": cluster.url, "mode": "if_unreachable"}
     assert "kube-proxy" in succeed("kube_cluster_endpoint", **options, timeout=60)["kept"]

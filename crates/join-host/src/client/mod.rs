@@ -145,7 +145,8 @@ impl Client {
         while let Some(pause) = delay.filter(|pause| *pause < deadline.remaining()) {
             tracker.reach(Stage::Deferred(answer.status));
             thread::sleep(pause);
-            match self.attempt(server, &request, &tracker, deadline) {
+            // Whoever gives up during this try must still learn that the server has answered.
+            match self.attempt(server, &request, &Tracker::default(), deadline) {
                 // The wait has used up the time, so the answer before it is the cause.
                 Err(_) if deadline.has_passed() => break,
                 outcome => (answer, delay) = outcome?,
