@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import backup, calls, cluster, k0s, scale, upgrade, worker
+from benchmarks import backup, calls, cluster, fleet, k0s, scale, upgrade, worker
 from benchmarks.figures import PROFILE_HEADER, TARGETS_HEADER, Figure
 from tests.collection.controller import Controller, copy_collection
 from tests.collection.ssh_host import has_only_loopback
@@ -21,6 +21,7 @@ LINES: dict[str, Callable[[Controller], Iterable[Figure]]] = {
     "memory": calls.peak_memory,
     "discovery": scale.discovery,
     "plan": scale.plan,
+    "fleet": fleet.unchanged_run,
     "cluster": cluster.formation,
     "bare": cluster.from_bare_nodes,
     "worker": worker.beside_kubeadm,

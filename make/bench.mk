@@ -7,4 +7,5 @@ LAB_LINES := cluster bare worker kubespray upgrade k0s backup
 bench: collection $(if $(KUBESPRAY),.build/kubespray/installed)
 	python -m tests.collection.tools host
 	[[ $$EUID -ne 0 || -z "$(filter $(LAB_LINES),$(or $(BENCH),cluster))" ]] || python -m lab prepare --kubernetes 1.34.3 1.33.4
+	[[ $$EUID -ne 0 || -z "$(filter fleet,$(or $(BENCH),fleet))" ]] || for name in 1.34.3 etcd; do python -m lab binaries $$name; done
 	LAB_K0S='$(abspath $(K0S))' PYTHONPATH=tests scripts/isolated python -m benchmarks $(BENCH) </dev/null
