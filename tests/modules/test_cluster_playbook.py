@@ -2,8 +2,6 @@
 
 import contextlib
 import copy
-import os
-from pathlib import Path
 
 import pytest
 from support.discovery import NODES
@@ -19,7 +17,7 @@ SURVEY, SUMMARY = "Ask each host what it is", "Summary"
 def play(cluster, tmp_path_factory):
     """Runs a playbook, with further variables for some hosts."""
     folder = tmp_path_factory.mktemp("fleet")
-    controller = Controller(folder, copy_collection(folder), Path(os.environ["TOOLS"]))
+    controller = Controller(folder, copy_collection(folder))
     with contextlib.ExitStack() as stack:
         simulation = Simulation(stack, cluster, folder / "hosts")
         members = simulation.grow_to(len(HOSTS))
