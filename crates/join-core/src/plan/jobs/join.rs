@@ -2,6 +2,7 @@
 
 use super::{labels, mend, proxy};
 use crate::distro::{Family, Role};
+use crate::membership::Operation;
 use crate::plan::schedule::{Builder, Need};
 use crate::plan::step::{Op, Step};
 use crate::plan::{Action, Surveyed, Verdict};
@@ -33,6 +34,7 @@ fn steps(run: &Builder<'_>, host: &Surveyed, verdict: &Verdict) -> Vec<Step> {
         step("Obtain the credentials", Op::Grant).on(leader),
         step("Find a control plane that is up, and try the way to it", Op::FindServer),
     ];
+    steps.extend(late_member(run, host, verdict));
     steps.extend(reset(run, verdict));
     if !resumes {
         steps.push(step("Wait until no Ready Node has its name", Op::AwaitName).on(leader));
@@ -75,6 +77,22 @@ pub(super) fn onto_proxy(run: &Builder<'_>, host: &Surveyed, verdict: &Verdict) 
 
 pub(super) fn preparation(verdict: &Verdict) -> Step {
     Step::new("Install what a node needs", verdict.note.reason, Op::Prepare)
+}
+
+/// The `kubeadm join` of a killed run goes on, and may get a vote in etcd after the survey. It has the Node's name.
+fn late_member(run: &Builder<'_>, host: &Surveyed, verdict: &Verdict) -> Vec<Step> {
+    let is_joining = host.info.as_ref().is_some_and(|info| info.unfinished == Some(Operation::Join));
+    let is_stacked = run.is_kubeadm() && run.view().is_some_and(|view| view.etcd_members.is_some());
+    let is_reset = verdict.action == Action::Rejoin && verdict.role == Role::ControlPlane;
+    if !(is_joining && is_stacked && is_reset && verdict.etcd_member.is_none()) {
+        return Vec::new();
+    }
+    let step = |title, op| Step::new(title, verdict.note.reason, op);
+    let leave = Op::RemoveMember { id: host.node_name(), own: true };
+    vec![
+        step("Wait for a join that is still at work", Op::AwaitTurn),
+        step("Remove its etcd member, if it has one by now", leave).on(&run.leader.name),
+    ]
 }
 
 /// None without the operator's consent, which these two actions stand for.

@@ -24,3 +24,11 @@ fn a_reset_touches_only_an_etcd_that_is_the_clusters_own_static_pod() {
         assert_eq!(json!(run.plan().hosts["cp2"].reset_skips), expected, "{run:?}");
     }
 }
+
+#[test]
+fn a_join_that_may_still_be_at_work_leaves_no_vote_behind() {
+    let joining = unfinished("join", control_plane("partial"));
+    let run = run([("cp1", with_etcd("cp1", &[("cp1", "up")])), ("cp2", joining)]).rejoin(&["cp2"]);
+    assert!(run.steps("cp2").contains("await_turn remove_member@cp1 reset"));
+    assert!(json!(run.plan().schedule).to_string().contains(r#""id":"cp2""#));
+}
