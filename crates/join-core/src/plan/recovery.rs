@@ -40,6 +40,9 @@ impl<'a> Recovery<'a> {
         if begun.is_none() && diagnosis::has_quorum(request) {
             expect_roll_back(request)?;
         }
+        if begun.is_none() {
+            expect_first_restore(request, cluster)?;
+        }
         let source = match named.or(begun.map(|(host, _)| host)) {
             Some(source) => source,
             None => unnamed_source(request, cluster)?,
@@ -82,6 +85,25 @@ fn progress(info: &NodeInfo, snapshot: &str) -> Option<Work> {
     let (work, _) = pending::recovery(&info.pending).filter(|(_, from)| *from == snapshot)?;
     let has_grown = info.etcd_database.as_ref().is_some_and(|data| data.voters() > 1);
     (work != Work::Recovered || !has_grown || info.has_etcd_leader()).then_some(work)
+}
+
+/// A cluster that is growing again loses its quorum with any one member. The same command must not undo its writes.
+fn expect_first_restore(request: &Request<'_>, cluster: &Cluster<'_>) -> Result<(), Note> {
+    let snapshot = request.snapshot();
+    let is_cut_off = |(host, info): &(&Surveyed, &NodeInfo)| {
+        let is_restored = pending::recovery(&info.pending) == Some((Work::Recovered, snapshot));
+        is_restored && !snapshot.is_empty() && !info.has_etcd_leader() && !cluster.is_leaving(host)
+    };
+    let Some((host, _)) = answered(request.control_planes()).find(is_cut_off) else { return Ok(()) };
+    Err(Reason::EtcdQuorum
+        .because(format!(
+            "that snapshot is restored on {} already, whose etcd has lost its quorum since",
+            host.name
+        ))
+        .with_hint(format!(
+            "Bring the other control planes up, and run again. If they are gone for good, run {}",
+            request.recovery_command(host, "")
+        )))
 }
 
 /// With no survivor, only the snapshot knows the old members.

@@ -177,3 +177,13 @@ fn a_join_whose_cluster_is_lost_is_given_up_only_on_request() {
     let elsewhere = hosts.amend("cp1", json!({"cluster_seen_at": url("cp9")}));
     assert!(!elsewhere.plan().hosts["cp1"].note.hint.contains("kubejoin_destroy"));
 }
+
+#[test]
+fn a_quorum_that_is_lost_while_the_others_join_does_not_bring_the_snapshot_back() {
+    let recovered = with(survivor("cp1", 99), json!({"pending": {"recovered": "a.db"}}));
+    let run =
+        recovering(lost(recovered, survivor("cp2", 99), absent()), json!({"kubejoin_snapshot": "a.db"}));
+    assert_eq!(run.refusal(), "etcd_quorum");
+    assert!(run.plan().refusal.unwrap().hint.ends_with("recover -e kubejoin_recover_from=cp1"));
+    assert_eq!(run.set(json!({"kubejoin_snapshot": "b.db"})).refusal(), "");
+}
