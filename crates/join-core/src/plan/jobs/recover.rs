@@ -2,7 +2,7 @@
 
 use super::{remove, renew};
 use crate::Reason;
-use crate::membership::NodeInfo;
+use crate::membership::{NodeInfo, Operation};
 use crate::pending::Work;
 use crate::plan::cluster::answered;
 use crate::plan::recovery::Recovery;
@@ -94,6 +94,7 @@ pub(super) fn cluster<'a>(run: &mut Builder<'a>, recovery: &Recovery<'a>) {
         "Mark the Nodes of the old control planes as not ready",
         Op::ForgetControlPlanes { keeps: rejoined(run, recovery) },
     ));
+    steps.extend(end_of_join(run, source));
     run.gate("Restore etcd", vec![(source, steps)], HELD);
     let resets = others.iter().map(|host| (*host, vec![remove::reset(run, host, true)])).collect();
     run.gate("Reset the other control planes", resets, HELD);
@@ -105,6 +106,20 @@ pub(super) fn cluster<'a>(run: &mut Builder<'a>, recovery: &Recovery<'a>) {
         .map(|(host, _)| (*host, vec![restart.clone()]));
     run.rolling("Restart the kubelets of", restarts.collect(), HELD, false);
     run.plan_again();
+}
+
+/// A source that was still joining would never count as live, and no control plane is left to join it again.
+fn end_of_join(run: &mut Builder<'_>, source: &Surveyed) -> Option<Step> {
+    source.info.as_ref().filter(|info| info.unfinished == Some(Operation::Join))?;
+    if run.is_kubeadm() {
+        run.tell(format!(
+            "the join of {} was interrupted, so its Node may lack a control plane's label and taint. Afterwards, run \
+             `kubeadm init phase mark-control-plane --node-name {}` there",
+            source.name,
+            source.node_name()
+        ));
+    }
+    Some(step("Note that its join is over", Op::Confirm))
 }
 
 /// The Nodes of the control planes that run on the recovered data.

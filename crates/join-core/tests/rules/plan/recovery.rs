@@ -187,3 +187,11 @@ fn a_quorum_that_is_lost_while_the_others_join_does_not_bring_the_snapshot_back(
     assert!(run.plan().refusal.unwrap().hint.ends_with("recover -e kubejoin_recover_from=cp1"));
     assert_eq!(run.set(json!({"kubejoin_snapshot": "b.db"})).refusal(), "");
 }
+
+#[test]
+fn a_survivor_that_was_still_joining_becomes_a_complete_member() {
+    let hosts = lost(absent(), unfinished("join", survivor("cp2", 7)), absent());
+    let run = recovering(hosts, json!({"kubejoin_recover_from": "cp2"}));
+    assert!(run.steps("cp2").ends_with("forget_control_planes confirm"));
+    assert!(run.warnings().contains("mark-control-plane --node-name cp2"));
+}
