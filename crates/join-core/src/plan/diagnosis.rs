@@ -133,7 +133,11 @@ fn lost_control_planes(request: &Request<'_>) -> Option<Note> {
     let (witness, _) = answered(request.hosts.iter())
         .find(|(_, info)| info.state == State::Unknown && info.node_name.is_some())?;
     let blank = request.control_planes().find(|host| host.is_blank())?;
-    request.control_planes().all(|host| host.info.is_none() || host.is_blank()).then(|| {
+    let has_no_data = |info: &NodeInfo| {
+        info.state == State::Absent
+            || (info.unfinished == Some(Operation::Join) && info.etcd_database.is_none())
+    };
+    request.control_planes().all(|host| host.info.as_ref().is_none_or(has_no_data)).then(|| {
         Reason::NoLeader
             .because(format!(
                 "no control plane is a live member, and no new cluster is founded because {} is not blank. No host that answered has etcd's data, so its quorum is lost",

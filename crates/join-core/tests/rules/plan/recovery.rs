@@ -195,3 +195,10 @@ fn a_survivor_that_was_still_joining_becomes_a_complete_member() {
     assert!(run.steps("cp2").ends_with("forget_control_planes confirm"));
     assert!(run.warnings().contains("mark-control-plane --node-name cp2"));
 }
+
+#[test]
+fn a_joiner_with_no_data_does_not_hide_that_a_backup_is_needed() {
+    let joining = unfinished("join", with(control_plane("unknown"), json!({"node_name": "cp2"})));
+    let hint = lost(absent(), joining, absent()).plan().leaderless.unwrap().hint;
+    assert!(hint.ends_with("recover -e kubejoin_recover_from=cp1 -e kubejoin_snapshot=FILE"), "{hint}");
+}
