@@ -27,17 +27,19 @@ pub(super) fn certificates<'a>(run: &mut Builder<'a>, due: &[(&'a Surveyed, Due)
     let is_down = is_down
         || 2 * run.request.control_planes().filter(has_expired_etcd).count()
             >= run.request.control_planes().count();
-    // An expired member looks unhealthy until it has its turn.
-    let guards = due.iter().all(|(host, due)| {
-        due.certificates.is_empty()
-            || host
-                .info
-                .as_ref()
-                .is_some_and(|info| !info.has_expired_certificate() && info.pending.is_empty())
-    });
+    // Such a member looks unhealthy until it has its turn. It goes first, since the others' restarts need its vote.
+    let is_unwell = |host: &Surveyed| {
+        host.info.as_ref().is_none_or(|info| {
+            let is_stopped = info.ready_api_server().is_none()
+                && (info.has_expired_certificate() || !info.pending.is_empty());
+            is_stopped || info.certificates.iter().any(|it| it.has_expired() && !it.is_kubelets())
+        })
+    };
+    let restarts_any = due.iter().any(|(_, due)| !due.certificates.is_empty());
     let (mut renewals, mut waits, mut kubelets) = (Work::new(), Work::new(), Work::new());
     for (host, due) in due {
-        if !due.certificates.is_empty() || (is_down && host.is_control_plane()) {
+        let must_start = host.is_control_plane() && (is_down || (restarts_any && is_unwell(host)));
+        if !due.certificates.is_empty() || must_start {
             let guard = step(host, "Wait until every etcd member is healthy", Op::GuardEtcd);
             let renew = step(
                 host,
@@ -54,7 +56,8 @@ pub(super) fn certificates<'a>(run: &mut Builder<'a>, due: &[(&'a Surveyed, Due)
                 renewals.push((*host, vec![renew]));
                 waits.push((*host, vec![wait]));
             } else {
-                renewals.push((*host, guards.then_some(guard).into_iter().chain([renew, wait]).collect()));
+                let guard = (!is_unwell(host)).then_some(guard);
+                renewals.push((*host, guard.into_iter().chain([renew, wait]).collect()));
             }
         }
         if let Some(node) = &due.kubelet {
@@ -65,8 +68,11 @@ pub(super) fn certificates<'a>(run: &mut Builder<'a>, due: &[(&'a Surveyed, Due)
         run.gate("Renew the certificates of the control planes", renewals, HELD);
         run.gate("Wait for the control planes", waits, HELD);
     } else {
-        let renewed = run.rolling("Renew the certificates of", renewals, HELD, true);
-        run.gates.extend(renewed);
+        let (unwell, well) = renewals.into_iter().partition(|(host, _)| is_unwell(host));
+        for work in [unwell, well] {
+            let renewed = run.rolling("Renew the certificates of", work, HELD, true);
+            run.gates.extend(renewed);
+        }
     }
     run.rolling("Renew the kubelet's certificate on", kubelets, HELD, false);
     let mut cas = run.leader.info.iter().flat_map(|info| &info.certificates).filter(|it| it.is_ca());

@@ -105,3 +105,17 @@ fn a_cluster_takes_as_many_failures_as_its_weakest_part() {
     assert_eq!((tolerated(running(["up"; 3])), tolerated(running(["up", "up", "down"]))), (1, 0));
     assert_eq!(tolerated(running(["up"; 3]).amend("cp1", json!({"kube_proxy_server": url("cp1")}))), 0);
 }
+
+#[test]
+fn a_control_plane_that_works_restarts_only_once_the_others_do() {
+    let run = sound()
+        .amend("cp1", certificates(&[("apiserver", 9)]))
+        .amend("cp2", json!({"pending": {"renew": "etcd-peer"}}))
+        .amend("cp3", certificates(&[("etcd-peer", -1)]))
+        .set(json!({"kubejoin_renew_days": 10}));
+    assert_eq!(run.stages(), ["cp3 x1 [0]", "cp1 cp2 x1 [0, 1]", " x0 []"]);
+    assert_eq!(run.steps("cp3"), "renew await_control_plane");
+    assert_eq!(["cp1", "cp2"].map(|host| run.steps(host)), ["guard_etcd renew await_control_plane"; 2]);
+    let rebooted = run.amend("cp3", with(locked_out(), json!({"api_server": report(&url("cp3"), false)})));
+    assert!(rebooted.steps("cp3").starts_with("renew await_control_plane | grant_renewal"));
+}
