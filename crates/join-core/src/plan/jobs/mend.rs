@@ -68,8 +68,9 @@ fn mode(run: &Builder<'_>, host: &Surveyed) -> Mode {
 }
 
 fn steps(run: &Builder<'_>, host: &Surveyed, info: &NodeInfo) -> Vec<Step> {
-    let mut steps = Vec::new();
-    steps.extend(proxy::upkeep(run, host));
+    let upkeep = proxy::upkeep(run, host);
+    let mut steps = Vec::from_iter(upkeep.as_ref().and_then(|_| reconnection(host, info)));
+    steps.extend(upkeep);
     let misdirected = info.named_servers.iter().find_map(|named| misdirection(run, host, named));
     let owes_restart = info.restart_pending && !info.named_servers.is_empty();
     let reason = misdirected.or(owes_restart.then_some(Reason::Unfinished));
@@ -97,6 +98,15 @@ fn steps(run: &Builder<'_>, host: &Surveyed, info: &NodeInfo) -> Vec<Step> {
         ));
     }
     steps
+}
+
+/// The proxy's step waits until the kubelet has reported its pod, which one that is cut off from the API never does.
+fn reconnection(host: &Surveyed, info: &NodeInfo) -> Option<Step> {
+    let kubelets = info.named_servers.first().filter(|named| !named.server.host.is_loopback())?;
+    let to = if host.is_control_plane() { Destination::Own } else { Destination::Endpoint };
+    let op = Op::Repoint { mode: Mode::IfUnreachable, to };
+    (info.restart_pending || kubelets.works == Some(false))
+        .then(|| Step::new("Give its kubelet a server that works", Reason::NoServer, op))
 }
 
 /// Why a file should name another server. The step tries them again from the host.

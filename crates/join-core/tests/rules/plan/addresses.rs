@@ -169,3 +169,13 @@ fn a_repair_that_cannot_move_kube_proxy_says_so() {
     let run = Run { variables: json!({"kube_apiserver_endpoint": VIP}), ..run([("cp1", leader)]) };
     assert!(run.mode(RunMode::Repair).warnings().contains("not finished: kube-proxy still names"));
 }
+
+#[test]
+fn a_kubelet_that_is_cut_off_gets_a_server_before_it_gets_a_proxy() {
+    let dead = json!([{"path": "kubelet.conf", "server": VIP, "local": false, "works": false}]);
+    let hosts = [("cp1", leader(&[], &url("cp1"))), ("w1", naming(&url("cp1"), worker("member")))];
+    for facts in [json!({"named_servers": dead}), json!({"restart_pending": true})] {
+        let run = with_proxies(true, run(hosts.clone())).amend("w1", facts);
+        assert_eq!(run.steps("w1"), "repoint proxy repoint await_ready");
+    }
+}
