@@ -22,7 +22,7 @@ pub(super) enum Course<'a> {
     Destroy,
     Backup,
     Upgrade(Upgrade<'a>),
-    /// What comes before an upgrade that was interrupted with no API server left.
+    /// What comes before an upgrade that was interrupted, and has left Nodes with no API server.
     Revive(Vec<&'a Surveyed>),
     /// Nothing is touched.
     Refused(Note),
@@ -61,7 +61,17 @@ impl<'a> Course<'a> {
                 {
                     Ok(Self::Revive(hosts))
                 }
-                _ => Upgrade::assess(request, cluster).map(Self::Upgrade),
+                mut hosts => {
+                    // The kubelets that name such a control plane are not Ready until it is back.
+                    hosts.retain(|host| host.info.iter().all(|info| info.ready_api_server().is_none()));
+                    let may_revive = !hosts.is_empty() && !intent.is_second;
+                    match Upgrade::assess(request, cluster) {
+                        Err(note) if may_revive && note.reason == Reason::NodeNotReady => {
+                            Ok(Self::Revive(hosts))
+                        }
+                        assessed => assessed.map(Self::Upgrade),
+                    }
+                }
             },
             RunMode::Backup => {
                 cluster.expect_leader().and_then(|view| request.expect_snapshots(view)).map(|()| Self::Backup)

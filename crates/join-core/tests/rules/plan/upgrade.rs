@@ -142,3 +142,13 @@ fn no_step_begins_while_that_of_a_killed_run_is_at_work() {
     assert!(run.steps("cp2").starts_with("await_turn | "));
     assert_eq!(run.stages()[..2], ["cp2 x0 []", "cp1 cp2 cp3 w1 w2 x0 [0]"]);
 }
+
+#[test]
+fn a_control_plane_that_was_left_down_is_started_for_the_nodes_that_name_it() {
+    let nodes = json!({"nodes": [{"name": "w1", "control_plane": false, "addresses": [], "ready": false}]});
+    let run = upgrading("1.34.3").amend("cp2", nodes);
+    let down = run.amend("cp1", json!({"api_server": null}));
+    assert_eq!(down.refusal(), "node_not_ready");
+    let interrupted = down.amend("cp1", json!({"pending": {"upgrade": ""}}));
+    assert_eq!((interrupted.steps("cp1"), interrupted.stages().len()), ("revive".into(), 2));
+}
