@@ -187,8 +187,10 @@ fn upgrade_control_planes(run: &mut Builder<'_>, upgrade: &Upgrade<'_>) {
 fn local_proxy(run: &Builder<'_>) -> Option<Endpoint> {
     let (view, has_proxies) =
         (run.view()?, answered(run.request.hosts.iter()).any(|(_, info)| info.local_proxy.is_some()));
-    let noted =
-        view.kube_proxy_server_before.clone().filter(|_| has_proxies || view.local_proxy_pod.is_some());
+    // With no worker, no node may need one.
+    let is_wanted = run.request.inventory.loadbalancer_apiserver_localhost == Some(true);
+    let is_in_use = has_proxies || view.local_proxy_pod.is_some() || is_wanted;
+    let noted = view.kube_proxy_server_before.clone().filter(|_| is_in_use);
     view.kube_proxy_server.clone().filter(|server| server.host.is_loopback()).or(noted)
 }
 

@@ -152,3 +152,10 @@ fn a_control_plane_that_was_left_down_is_started_for_the_nodes_that_name_it() {
     let interrupted = down.amend("cp1", json!({"pending": {"upgrade": ""}}));
     assert_eq!((interrupted.steps("cp1"), interrupted.stages().len()), ("revive".into(), 2));
 }
+
+#[test]
+fn kube_proxy_returns_to_loopback_also_where_no_node_needs_a_proxy() {
+    let view = json!({"kube_proxy_server": url("cp1"), "kube_proxy_server_before": "https://127.0.0.1:6443"});
+    let run = upgrading("1.33.4").amend("cp1", view).set(json!({"loadbalancer_apiserver_localhost": true}));
+    assert!(json!(run.plan().schedule).to_string().contains(r#""server":"https://127.0.0.1:6443""#));
+}
