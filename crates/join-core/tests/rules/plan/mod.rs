@@ -6,7 +6,6 @@ mod embedded;
 mod etcd;
 mod founding;
 mod joining;
-mod model;
 mod notes;
 mod ownership;
 mod properties;
