@@ -68,8 +68,12 @@ pub(super) fn certificates<'a>(run: &mut Builder<'a>, due: &[(&'a Surveyed, Due)
         run.gate("Renew the certificates of the control planes", renewals, HELD);
         run.gate("Wait for the control planes", waits, HELD);
     } else {
-        let (unwell, well) = renewals.into_iter().partition(|(host, _)| is_unwell(host));
-        for work in [unwell, well] {
+        let (unwell, well): (Work, Work) = renewals.into_iter().partition(|(host, _)| is_unwell(host));
+        // One whose renewal was interrupted may vote again, and still have an expired certificate.
+        let (serving, stopped) = unwell
+            .into_iter()
+            .partition(|(host, _)| host.info.iter().any(|info| info.ready_api_server().is_some()));
+        for work in [stopped, serving, well] {
             let renewed = run.rolling("Renew the certificates of", work, HELD, true);
             run.gates.extend(renewed);
         }
