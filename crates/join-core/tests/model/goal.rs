@@ -101,8 +101,8 @@ impl Scenario {
 
     fn check_further_run(&self) -> Verdict {
         let command = match self.operation {
-            // One plans its checks whatever is left to do, and the other is refused.
-            Operation::Remove | Operation::Recover => Command::of(RunMode::Cluster),
+            // It is refused once etcd has a quorum.
+            Operation::Recover => Command::of(RunMode::Cluster),
             _ => self.command.clone(),
         };
         let mut world = self.world.clone();

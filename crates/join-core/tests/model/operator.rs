@@ -5,7 +5,7 @@ use join_core::pending::{Work, recovery};
 use join_core::plan::schedule::RunMode;
 
 use crate::command::Command;
-use crate::machine::Harm;
+use crate::machine::{Disk, Harm};
 use crate::playbook::{self, Report};
 use crate::scenario::Scenario;
 
@@ -18,7 +18,7 @@ pub enum Remedy {
     RunAgain,
     Consent,
     OtherCommand,
-    /// The fault destroyed the only copy of the data, and the runs refuse to go on.
+    /// The fault destroyed the only complete control plane, and the runs refuse to go on without a backup.
     NoneLeft,
 }
 
@@ -120,7 +120,10 @@ impl Scenario {
     /// While a host holds the keys of the lost cluster, a hint must show the way on.
     fn is_told_of_total_loss(&self, report: &Report) -> bool {
         let mut disks = self.world.machines.iter().map(|machine| &machine.disk);
-        let is_lost = self.world.backup.is_none() && disks.clone().all(|disk| disk.data.is_none());
+        // No recovery starts from a member whose kubelet never got its certificate.
+        let is_useless =
+            |disk: &Disk| disk.data.is_none() || (self.world.is_kubeadm() && disk.kubelet.is_none());
+        let is_lost = self.world.backup.is_none() && disks.clone().all(is_useless);
         let is_plain = disks.all(|disk| !disk.has_ca_key && disk.kubelet.is_none());
         is_lost && report.refusals.iter().any(|note| is_plain || note.hint.contains("backup"))
     }
@@ -139,6 +142,8 @@ fn repairs(mode: RunMode) -> bool {
 fn follow_hints(report: &Report, command: &mut Command, is_calm: bool) -> (bool, Option<Command>) {
     let (before, mut detour) = (command.clone(), None);
     for hint in report.refusals.iter().map(|note| &note.hint) {
+        // With no source, the next run names the best.
+        command.recover_from.take_if(|_| hint.starts_with("Start from another control plane"));
         let words: Vec<_> = hint.split(' ').map(|word| word.trim_end_matches('.')).collect();
         let playbook = words.iter().find_map(|word| word.strip_prefix("kubejoin.cluster."));
         let playbook = playbook.or(hint.contains("Run repair.yml").then_some("repair"));

@@ -68,7 +68,7 @@ impl Tally {
 
 impl Display for Tally {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(out, "{:26}   run again     consent     command   data lost      BROKEN", "")?;
+        writeln!(out, "{:26}   run again     consent     command      backup      BROKEN", "")?;
         let pairs = BTreeSet::from_iter(self.counts.keys().map(|(operation, fault, _)| (*operation, *fault)));
         for pair in &pairs {
             self.row(out, &format!("{:?}, {:?}", pair.0, pair.1), |operation, fault| {

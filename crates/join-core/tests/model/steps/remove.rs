@@ -80,10 +80,15 @@ impl Run<'_> {
     }
 
     pub fn delete_node(&mut self, node: Option<&str>, names: &[String], addresses: &[String]) -> Outcome {
-        self.commit(|store| {
-            store.cert_sans.retain(|name| !addresses.contains(&name.to_string()));
-            store.removed.extend(names.iter().map(|name| fingerprint(name)));
-        })?;
+        let server = self.admin()?;
+        let is_found =
+            node.is_some_and(|node| self.world.store(server).nodes.contains_key(&self.world.called(node)));
+        if is_found || self.memory.mended || !addresses.is_empty() {
+            self.commit(|store| {
+                store.cert_sans.retain(|name| !addresses.contains(&name.to_string()));
+                store.removed.extend(names.iter().map(|name| fingerprint(name)));
+            })?;
+        }
         let Some(host) = node.map(|node| self.world.called(node)) else { return Ok(()) };
         self.watch_deletion_of_node(host);
         self.commit(|store| drop(store.nodes.remove(&host)))
