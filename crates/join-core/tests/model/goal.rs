@@ -106,6 +106,7 @@ impl Scenario {
             _ => self.command.clone(),
         };
         let mut world = self.world.clone();
+        world.fate.ahead.clear();
         let report = playbook::run(&mut world, &self.hosts, &command);
         expect(!report.has_failed, "a further run fails", "")?;
         expect(world.effects == self.world.effects, "a further run changes something", "")
