@@ -63,6 +63,10 @@ def left():
     return Left()
 
 
+def workload_on(worker):
+    return on(worker, "sh", "-c", "pgrep --full --exact '/bin/busybox sleep 9d' || true")
+
+
 def set_up(operation, left):
     place = OPERATIONS.index(type(operation))
     if not (left.place < place and set(left.hosts) == set(operation.needs) and operation.needs):
@@ -75,14 +79,14 @@ def set_up(operation, left):
     boot(operation.hosts)
     for worker in set(WORKERS) & set(operation.needs):
         on(worker, "tee", "/etc/kubernetes/manifests/workload.json", stdin=json.dumps(WORKLOAD))
-        eventually(lambda worker=worker: on(worker, "pidof", "busybox"))
+        eventually(lambda worker=worker: workload_on(worker))
 
 
 def running(operation, spared):
     """What must not start again: the workers' pods and runtimes, and the kubelets of bystanders."""
     workers = [host for host in WORKERS if host in spared and host not in operation.renewed]
     return {
-        **{f"the pod on {host}": on(host, "sh", "-c", "pidof busybox || true") for host in workers},
+        **{f"the pod on {host}": workload_on(host) for host in workers},
         **{f"the runtime of {host}": started(host, "containerd") for host in workers},
         **{
             f"the kubelet of {host}": started(host, "kubelet")
