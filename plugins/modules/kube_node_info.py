@@ -176,7 +176,7 @@ server_reachable:
   type: bool
   returned: when it applies
   description:
-  - Whether that server answered, verified by the host's CA. Null if it answers 429, or is silent and behind a C(proxy-url).
+  - Whether that server answered, verified by the host's CA. Null if it is silent and behind a C(proxy-url).
 ca_cert_hash:
   type: list
   returned: when it applies
@@ -262,7 +262,7 @@ named_servers:
       type: bool
       returned: when it applies
       description:
-      - Whether it is usable. Null if it is silent and behind a C(proxy-url).
+      - Whether it is usable. Null if it answers 429, or is silent and behind a C(proxy-url).
 inherits_bind_address:
   type: bool
   returned: when it applies

@@ -104,7 +104,7 @@ pub struct NodeInfo {
     pub component_versions: Vec<String>,
     /// The server in the kubelet's kubeconfig.
     pub server: Option<String>,
-    /// Whether that server answered, verified by the host's CA. Null if it answers 429, or is silent and behind a `proxy-url`.
+    /// Whether that server answered, verified by the host's CA. Null if it is silent and behind a `proxy-url`.
     pub server_reachable: Option<bool>,
     /// The hashes of the host's CA. An `absent` host has one if the operator put it there for kubeadm to use.
     #[serde(default)]
@@ -188,7 +188,7 @@ pub struct NamedServer {
     pub resolves_to: Vec<IpAddr>,
     /// Whether that is one of this host's own addresses.
     pub local: bool,
-    /// Whether it is usable. Null if it is silent and behind a `proxy-url`.
+    /// Whether it is usable. Null if it answers 429, or is silent and behind a `proxy-url`.
     pub works: Option<bool>,
 }
 

@@ -8,7 +8,7 @@ use super::upgrade::{self, Upgrade};
 use super::verdict::Action;
 use super::{Request, Surveyed, diagnosis, leaving};
 use crate::distro::Family;
-use crate::membership::{ControlPlaneInfo, EtcdLayout, State};
+use crate::membership::{ControlPlaneInfo, EtcdLayout, NodeInfo, State};
 use crate::pending::Work;
 use crate::{Note, Reason};
 
@@ -63,7 +63,7 @@ impl<'a> Course<'a> {
                 }
                 mut hosts => {
                     // The kubelets that name such a control plane are not Ready until it is back.
-                    hosts.retain(|host| host.info.iter().all(|info| info.ready_api_server().is_none()));
+                    hosts.retain(|host| host.info.iter().all(NodeInfo::is_api_server_down));
                     let may_revive = !hosts.is_empty() && !intent.is_second;
                     match Upgrade::assess(request, cluster) {
                         Err(note) if may_revive && note.reason == Reason::NodeNotReady => {

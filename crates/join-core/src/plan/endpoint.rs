@@ -47,7 +47,7 @@ pub(super) fn choose<'a>(
         (Some(shared), Some(recorded))
             if addresses.may_change
                 && addresses.absentee.is_some()
-                && recorded.usable == Some(true)
+                && recorded.usable != Some(false)
                 && recorded.url != *shared =>
         {
             let absentee = addresses.absentee.as_deref().unwrap_or_default();
@@ -55,7 +55,7 @@ pub(super) fn choose<'a>(
                 format!("The endpoint does not move to {shared} yet, since {absentee} cannot try it.");
             return Ok(EndpointChoice {
                 url: Some(recorded.url.clone()),
-                ready: true,
+                ready: recorded.usable == Some(true),
                 warning: Some(warning),
             });
         }
@@ -111,7 +111,7 @@ pub(super) fn choose<'a>(
 fn is_kubesprays_name(recorded: &CandidateReport, request: &Request<'_>) -> bool {
     let inventory = request.inventory;
     recorded.url.host.to_string() == "lb-apiserver.kubernetes.local"
-        && recorded.usable == Some(true)
+        && recorded.usable != Some(false)
         && inventory.loadbalancer_apiserver.is_some()
         && inventory.apiserver_loadbalancer_domain_name.is_none()
         && inventory.kubeadm_config_api_fqdn.is_none()

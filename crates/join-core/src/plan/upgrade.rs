@@ -323,7 +323,7 @@ fn expect_ours(view: &ControlPlaneInfo, target: Version) -> Result<(), Note> {
 fn check_etcd(request: &Request<'_>, cluster: &Cluster<'_>, view: &ControlPlaneInfo) -> Result<(), Note> {
     cluster.etcd.expect_readable()?;
     let interrupted = answered(request.control_planes())
-        .filter(|(_, info)| is_changing_control_plane(info) && info.ready_api_server().is_none());
+        .filter(|(_, info)| is_changing_control_plane(info) && info.is_api_server_down());
     let excused: Vec<_> = interrupted.filter_map(|(host, _)| cluster.etcd.member_of(host)).take(1).collect();
     let of_members = cluster.etcd.troubles_beside(&excused).into_iter().next().map(|trouble| trouble.msg);
     let health = view.etcd_health.as_ref();

@@ -111,8 +111,8 @@ fn reconnection(host: &Surveyed, info: &NodeInfo) -> Option<Step> {
 
 /// Why a file should name another server. The step tries them again from the host.
 fn misdirection(run: &Builder<'_>, host: &Surveyed, named: &NamedServer) -> Option<Reason> {
-    // Silence behind an HTTP proxy says nothing.
-    if !named.works? || run.addresses.after_moves(&named.server) != named.server {
+    // A 429, or silence behind an HTTP proxy, says nothing.
+    if run.addresses.after_moves(&named.server) != named.server || !named.works? {
         return Some(Reason::NoServer);
     }
     let is_on_host = named.local || named.server.host.is_loopback();

@@ -30,8 +30,8 @@ pub(super) fn certificates<'a>(run: &mut Builder<'a>, due: &[(&'a Surveyed, Due)
     // Such a member looks unhealthy until it has its turn. It goes first, since the others' restarts need its vote.
     let is_unwell = |host: &Surveyed| {
         host.info.as_ref().is_none_or(|info| {
-            let is_stopped = info.ready_api_server().is_none()
-                && (info.has_expired_certificate() || !info.pending.is_empty());
+            let is_stopped =
+                info.is_api_server_down() && (info.has_expired_certificate() || !info.pending.is_empty());
             is_stopped || info.certificates.iter().any(|it| it.has_expired() && !it.is_kubelets())
         })
     };
@@ -70,9 +70,8 @@ pub(super) fn certificates<'a>(run: &mut Builder<'a>, due: &[(&'a Surveyed, Due)
     } else {
         let (unwell, well): (Work, Work) = renewals.into_iter().partition(|(host, _)| is_unwell(host));
         // One whose renewal was interrupted may vote again, and still have an expired certificate.
-        let (serving, stopped) = unwell
-            .into_iter()
-            .partition(|(host, _)| host.info.iter().any(|info| info.ready_api_server().is_some()));
+        let (serving, stopped) =
+            unwell.into_iter().partition(|(host, _)| host.info.iter().any(|info| !info.is_api_server_down()));
         for work in [stopped, serving, well] {
             let renewed = run.rolling("Renew the certificates of", work, HELD, true);
             run.gates.extend(renewed);

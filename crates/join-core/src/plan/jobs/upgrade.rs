@@ -2,7 +2,6 @@
 
 use super::{backup, certificates, finish};
 use crate::kubeadm::reconfiguration::Kind;
-use crate::membership::NodeInfo;
 use crate::pending::Work;
 use crate::plan::cluster::answered;
 use crate::plan::schedule::Builder;
@@ -89,11 +88,11 @@ fn fetch(run: &mut Builder<'_>, upgrade: &Upgrade<'_>) {
     );
 }
 
-/// One that is not ready cannot be made worse, and may be what the others wait for.
+/// One that is down cannot be made worse, and may be what the others wait for.
 fn guard(host: &Surveyed) -> Option<Step> {
     host.info
         .as_ref()
-        .and_then(NodeInfo::ready_api_server)
+        .filter(|info| !info.is_api_server_down())
         .map(|_| step("Wait until every etcd member is healthy", Op::GuardEtcd))
 }
 

@@ -122,6 +122,9 @@ fn a_new_endpoint_is_certified_then_tried_by_all_and_recorded_last() {
     for held in [moving(json!({"reason": "timeout"}), worker("member")), moving(uncertified(), UNREACHABLE)] {
         assert_eq!((held.steps("cp1"), held.steps("w1")), ("record_names | reissue".into(), String::new()));
     }
+    let busy = json!({"control_plane_endpoint": {"url": url("cp1")}});
+    let held = moving(json!({"usable": true}), UNREACHABLE).amend("cp1", busy);
+    assert!(held.warnings().contains("does not move"), "{held:?}");
 }
 
 #[test]
@@ -160,6 +163,9 @@ fn an_api_server_that_moves_takes_the_endpoint_along_and_the_proxies_know_first(
     let absent = Run { hosts: [&run.hosts[..], &[("w2", UNREACHABLE)]].concat(), ..run.clone() };
     assert!(!absent.steps("cp1").contains("listen") && absent.warnings().contains("No bind address changes"));
     assert!(!absent.steps("cp1").contains("proxy"), "its API server still has the port");
+    let unsure = json!({"named_servers": [{"path": "kubelet.conf", "server": url("cp1"), "local": false}]});
+    let direct = [("cp1", leader(&[], &url("cp1"))), ("w1", with(worker("member"), unsure))];
+    assert!(Run { hosts: direct.into(), ..run.clone() }.steps("w1").contains("repoint"));
     assert!(run.mode(RunMode::Scale).stages().is_empty());
 }
 

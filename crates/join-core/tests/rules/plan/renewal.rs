@@ -118,6 +118,8 @@ fn a_control_plane_that_works_restarts_only_once_the_others_do() {
     assert_eq!(["cp1", "cp2"].map(|host| run.steps(host)), ["guard_etcd renew await_control_plane"; 2]);
     let stopped = with(certificates(&[("apiserver", -1)]), json!({"api_server": report(&url("cp2"), false)}));
     assert_eq!(run.clone().amend("cp2", stopped).stages()[..2], ["cp2 x1 [0]", "cp3 x1 [0, 1]"]);
+    let busy = json!({"api_server": {"url": url("cp2")}});
+    assert_eq!(run.clone().amend("cp2", busy).steps("cp2"), "guard_etcd renew await_control_plane");
     let rebooted = run.amend("cp3", with(locked_out(), json!({"api_server": report(&url("cp3"), false)})));
     assert!(rebooted.steps("cp3").starts_with("renew await_control_plane | grant_renewal"));
 }

@@ -151,6 +151,8 @@ fn a_control_plane_that_was_left_down_is_started_for_the_nodes_that_name_it() {
     assert_eq!(down.refusal(), "node_not_ready");
     let interrupted = down.amend("cp1", json!({"pending": {"upgrade": ""}}));
     assert_eq!((interrupted.steps("cp1"), interrupted.stages().len()), ("revive".into(), 2));
+    let busy = interrupted.amend("cp1", json!({"api_server": {"url": url("cp1")}}));
+    assert_eq!(busy.refusal(), "node_not_ready");
 }
 
 #[test]
