@@ -75,6 +75,8 @@ def test_k0sctl_keeps_and_grows_a_cluster_of_ours(k0sctl_apply):
     boot("cp1", "w1", "w2")
     play("cluster")
     before = identity(first, "w1")
+    # k0sctl needs this answer, which a worker gives up to five seconds after its Node is Ready.
+    eventually(lambda: on("w1", "k0s", "status"))
     k0sctl_apply("cp1", "w1", "w2")
     eventually(lambda: first.ready_nodes() == {"w1", "w2"})
     assert identity(first, "w1") == before
