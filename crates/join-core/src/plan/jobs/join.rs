@@ -15,13 +15,8 @@ pub(super) fn prepare(run: &mut Builder<'_>) {
 
 pub(super) fn hosts(run: &mut Builder<'_>) -> Vec<Need> {
     let joiners = run.new_hosts().into_iter().filter(|(_, verdict)| !verdict.action.founds());
-    // A new cluster has nothing to lose yet, so its workers can become Ready while the control planes join. Only
-    // kubeadm's first control plane has waited for the VIP, which may otherwise come up with a later one.
-    let has_endpoint = run.is_kubeadm() || run.plan.shared_endpoint.is_none();
-    let (early, rest) = (joiners.map(|(host, verdict)| (host, steps(run, host, verdict))))
-        .partition(|(host, _)| run.schedule.cluster.is_new && has_endpoint && !host.is_control_plane());
-    let held = "Not joined, because {} failed and etcd is not grown after a failure.";
-    [early, rest].into_iter().flat_map(|work| run.rolling("Join", work, held, false)).collect()
+    let work = joiners.map(|(host, verdict)| (host, steps(run, host, verdict))).collect();
+    run.rolling("Join", work, "Not joined, because {} failed and etcd is not grown after a failure.", false)
 }
 
 fn steps(run: &Builder<'_>, host: &Surveyed, verdict: &Verdict) -> Vec<Step> {

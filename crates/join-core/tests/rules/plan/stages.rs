@@ -62,10 +62,8 @@ fn a_new_cluster_has_the_same_stages_whatever_its_size() {
     assert_eq!(large.stages().len(), blank(&["cp1", "cp2", "w1"]).stages().len());
     assert_eq!(
         large.stages()[1..5],
-        ["cp1 x0 []", "cp2 cp3 w1 w2 w3 w4 w5 x0 [1]", "w1 w2 w3 w4 w5 x2 [1]", "cp2 cp3 x1 [1, 4]"]
+        ["cp1 x0 []", "cp2 cp3 w1 w2 w3 w4 w5 x0 [1]", "cp2 cp3 x1 [1, 3]", "w1 w2 w3 w4 w5 x2 [1]"]
     );
-    let awaiting_vip = Run { distribution: Distribution::K0s, ..blank(&["cp1", "cp2", "w1"]) }.behind_vip();
-    assert_eq!(awaiting_vip.stages()[3..5], ["cp2 x1 [1, 3]", "w1 x2 [1]"]);
 }
 
 #[test]
