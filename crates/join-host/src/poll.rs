@@ -1,6 +1,6 @@
 //! Asks again and again, inside the process.
 
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -108,4 +108,17 @@ pub fn until<T, E>(deadline: Deadline, mut look: impl FnMut() -> Result<T, E>) -
         }
     }
     last
+}
+
+/// Repeats `look` while `work` goes on, until it has once returned true.
+pub fn during<T>(work: impl FnOnce() -> T, mut look: impl FnMut() -> bool + Send) -> T {
+    let (done, is_done) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        scope.spawn(
+            move || while is_done.recv_timeout(API_INTERVAL) == Err(RecvTimeoutError::Timeout) && !look() {},
+        );
+        let outcome = work();
+        drop(done);
+        outcome
+    })
 }

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
@@ -86,19 +85,14 @@ pub fn replace(data_dir: &Path, name: &str, new: &str) -> Result<()> {
 /// While another program replaces a manifest, ends the old process as [`replace`] does.
 pub fn hastening<T>(data_dir: &Path, name: &str, work: impl FnOnce() -> T) -> T {
     let path = manifest(data_dir, name);
-    let (source, (done, is_done)) = (files::read(&path).unwrap_or_default(), mpsc::channel::<()>());
+    let source = files::read(&path).unwrap_or_default();
     let old = Manifest::parse(&source, name).map(|manifest| processes(&manifest)).unwrap_or_default();
-    thread::scope(|scope| {
-        scope.spawn(move || {
-            while is_done.recv_timeout(QUIET) == Err(RecvTimeoutError::Timeout) {
-                if files::read(&path).is_ok_and(|now| now != source) {
-                    return end(&old);
-                }
-            }
-        });
-        let outcome = work();
-        drop(done);
-        outcome
+    poll::during(work, || {
+        let is_replaced = files::read(&path).is_ok_and(|now| now != source);
+        if is_replaced {
+            end(&old);
+        }
+        is_replaced
     })
 }
 

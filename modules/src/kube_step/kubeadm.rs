@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use ansible_module::Task;
+use join_core::health::Check;
 use join_core::kubeadm::{bind, layout};
 use join_core::plan::Action;
-use join_host::{kept, programs};
+use join_core::selection::PATIENCE;
+use join_host::kubeconfig::KubeconfigFile;
+use join_host::{Deadline, kept, poll, programs, system};
 use serde_json::{Value, json};
 
 use super::run::{Run, items, merged};
@@ -212,13 +215,21 @@ pub fn start(run: &mut Run<'_>) -> anyhow::Result<()> {
         run.call::<KubeconfigServer>(options)?;
         mend_manifests(run)?;
     }
-    run.host.command(&[
-        "kubeadm",
-        "join",
-        "--config",
-        JOIN_CONFIG,
-        "--skip-phases=preflight,control-plane-prepare",
-    ])
+    let join = ["kubeadm", "join", "--config", JOIN_CONFIG, "--skip-phases=preflight,control-plane-prepare"];
+    poll::during(|| run.host.command(&join), || end_kubelets_back_off().unwrap_or(false))
+}
+
+/// From 1.33, a joining control plane's kubelet registers through the API server that it has yet to start. By the time
+/// that is ready, it waits many seconds between tries. Started again it tries at once, and its pods go on running.
+fn end_kubelets_back_off() -> join_core::Result<bool> {
+    let server = KubeconfigFile::read(&path(layout::BOOTSTRAP_KUBECONFIG))?.config.server;
+    if system::own_api_server(data_dir(None)).as_ref() == Some(&server) {
+        let admin = KubeconfigFile::read(&path(layout::ADMIN_KUBECONFIG))?.client()?;
+        admin.probe(&server, Check::READY, Deadline::after(PATIENCE))?;
+        programs::run(&["systemctl", "restart", "kubelet"])?;
+        return Ok(true);
+    }
+    Ok(false)
 }
 
 pub fn await_control_plane(run: &mut Run<'_>, successes: u32) -> anyhow::Result<()> {
