@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from chaos.test_joins import MOMENTS
+from chaos.operations import OPERATIONS
 
 ROLES = Path(__file__).resolve().parents[2] / "roles"
 WITH_DEFAULTS = sorted(path.parents[1].name for path in ROLES.glob("*/defaults/main.yml"))
@@ -51,4 +51,7 @@ def test_the_cluster_role_leaves_its_decisions_to_the_plan():
 
 def test_the_chaos_runs_wait_for_steps_that_exist():
     text = "".join(path.read_text() for path in ROLES.parent.glob("crates/join-core/src/plan/jobs/*.rs"))
-    assert [step for step, _ in MOMENTS["cluster"] if f'"{step}"' not in text] == []
+    titles = {title for operation in OPERATIONS for title, _ in operation.moments}
+    # What follows these is filled in by the planner.
+    openings = {re.split("198|cp3|https", title)[0] for title in titles}
+    assert [opening for opening in openings if f'"{opening}' not in text] == []
