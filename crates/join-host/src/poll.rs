@@ -69,12 +69,13 @@ fn attempt(target: &Target, patience: Duration) -> Result<u16> {
         follower.follow_this_thread();
         sender.send(probe(&copy, patience)).is_ok()
     });
-    let mut pause = QUICK_ATTEMPT;
+    let (mut pause, ends) = (QUICK_ATTEMPT, Deadline::after(patience));
     loop {
         if let Ok(outcome) = patient.recv_timeout(pause) {
             return outcome;
         }
-        if matches!(tracker.stage(), Stage::Deferred(_)) {
+        // A quick attempt at the very end would hold the patient one's outcome back, perhaps past the deadline.
+        if matches!(tracker.stage(), Stage::Deferred(_)) || ends.remaining() < QUICK_ATTEMPT {
             pause = QUICK_ATTEMPT;
             continue;
         }
