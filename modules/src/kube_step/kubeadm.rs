@@ -52,7 +52,10 @@ pub fn check(run: &mut Run<'_>) -> anyhow::Result<()> {
         let as_blank = matches!(run.node.action, Action::Reinit | Action::Rejoin);
         let options =
             merged([install::options(&run.host), cluster_options(run), json!({"as_blank": as_blank})]);
-        run.call::<KubeHostPlan>(options)?;
+        let plan = run.call::<KubeHostPlan>(options)?;
+        if !as_blank && plan.needs.is_empty() {
+            (run.host.memory.is_prepared, run.host.memory.cri_socket) = (true, plan.cri_socket);
+        }
     }
     if run.node.action.resumes() {
         return Ok(());
@@ -67,8 +70,10 @@ pub fn prepare(run: &mut Run<'_>) -> anyhow::Result<()> {
         run.host.act(&format!("restore {}", place.display()), || kept::copy(&copy, &place))?;
     }
     if run.host.settings.kubejoin_prepare {
-        let options = cluster_options(run);
-        install::for_kubeadm(&mut run.host, options)?;
+        if !run.host.memory.is_prepared {
+            let options = cluster_options(run);
+            install::for_kubeadm(&mut run.host, options)?;
+        }
         if !run.host.output.wants.is_empty() {
             return Ok(());
         }

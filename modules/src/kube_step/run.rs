@@ -57,6 +57,8 @@ pub struct Settings {
 #[serde(default)]
 pub struct Memory {
     pub cri_socket: Option<String>,
+    /// The check found nothing to install or set, so its programs need not be started and asked again.
+    pub is_prepared: bool,
     /// The server to join through, as a URL and as the summary names it.
     pub server: Option<String>,
     pub route: Option<String>,
