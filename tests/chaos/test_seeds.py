@@ -33,11 +33,11 @@ DECK = [
     for fault in [FAULTS[(turn + place) % len(FAULTS)]]
     if not (operation in (Upgrade, Readdress) and fault in (packet_loss, lost_control_plane))
 ]
-# Static, so that no drain evicts it.
+# Static, so that no drain evicts it. Without a UID, a kubelet of another release would take it for another pod.
 WORKLOAD = {
     "apiVersion": "v1",
     "kind": "Pod",
-    "metadata": {"name": "workload"},
+    "metadata": {"name": "workload", "uid": "workload"},
     "spec": {
         "containers": [
             {
