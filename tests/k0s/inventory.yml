@@ -3,6 +3,8 @@ all:
   vars:
     kubejoin_distribution: k0s
     kubejoin_probe_timeout: 5
+    # A saved copy would be replaced after each restart of k0s, which makes a new admin.conf, and count as a change.
+    kubejoin_kubeconfig: ""
 
 kube_control_plane:
   hosts:

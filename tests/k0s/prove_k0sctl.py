@@ -80,5 +80,4 @@ def test_k0sctl_keeps_and_grows_a_cluster_of_ours(k0sctl_apply):
     k0sctl_apply("cp1", "w1", "w2")
     eventually(lambda: first.ready_nodes() == {"w1", "w2"})
     assert identity(first, "w1") == before
-    # k0sctl has restarted k0s, which makes a new admin.conf each time, so the saved copy would be replaced.
-    assert play("repair", kubejoin_kubeconfig="").changed == set()
+    assert play("repair").changed == set()
