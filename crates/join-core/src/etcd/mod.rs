@@ -48,8 +48,14 @@ impl Access {
             let missing = || Fault::invalid_argument(format!("the API server has no --{name}"));
             manifest.flag(name).map(|flag| flag.value).ok_or_else(missing)
         };
+        let servers = flag("etcd-servers")?;
+        if servers.starts_with("http://") {
+            return Err(Fault::new(Reason::NotTls, "the API server reaches its etcd without TLS").with_hint(
+                "kubejoin asks etcd only over TLS. Back this one up with `etcdctl snapshot save`.",
+            ));
+        }
         Ok(Self {
-            endpoints: flag("etcd-servers")?.split(',').map(str::parse).collect::<Result<_>>()?,
+            endpoints: servers.split(',').map(str::parse).collect::<Result<_>>()?,
             quota: None,
             ca_file: flag("etcd-cafile")?.into(),
             certificate_file: flag("etcd-certfile")?.into(),
