@@ -115,10 +115,15 @@ fn volume_name(volume: &serde_json::Value) -> serde_json::Value {
     volume["name"].clone()
 }
 
+/// When a kubelet last renewed its lease, by its own clock.
+pub fn last_heartbeat(api: &Api, node: &str) -> Result<Option<String>> {
+    let lease = api.get(&format!("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{node}"))?;
+    Ok(lease.and_then(|lease| lease["spec"]["renewTime"].as_str().map(str::to_owned)))
+}
+
 /// Whether a kubelet renews its lease in that time. Two readings are compared, so no clock has to be right.
 pub fn await_heartbeat(api: &Api, node: &str, patience: Deadline) -> Result<bool> {
-    let path = format!("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{node}");
-    let renewed = || api.get(&path).map(|lease| lease.map(|lease| lease["spec"]["renewTime"].clone()));
+    let renewed = || last_heartbeat(api, node);
     let first = poll::until(patience, renewed)?;
     let seen = poll::until(patience, || if renewed().map_err(Some)? == first { Err(None) } else { Ok(()) });
     seen.map(|()| true).or_else(|fault| fault.map_or(Ok(false), Err))

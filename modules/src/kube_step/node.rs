@@ -13,7 +13,7 @@ use join_core::{Fault, Reason};
 use join_host::api::Api;
 use join_host::installation::Installation;
 use join_host::kubeconfig::KubeconfigFile;
-use join_host::{Deadline, poll, programs, system};
+use join_host::{Deadline, drain, poll, programs, system};
 use serde_json::{Value, json};
 
 use super::run::{Run, merged};
@@ -38,10 +38,17 @@ pub fn confirm(run: &mut Run<'_>) -> anyhow::Result<()> {
 
 pub fn await_ready(run: &mut Run<'_>, allow_missing_network: bool) -> anyhow::Result<()> {
     let allow_missing_network = allow_missing_network && !run.host.memory.gets_network;
-    await_node(
-        run,
-        json!({"allow_missing_network": allow_missing_network, "heartbeat": run.host.memory.restarted}),
-    )
+    let noted = run.host.memory.heartbeat.as_ref();
+    let has_renewed = noted.is_some_and(|noted| last_heartbeat(run).is_some_and(|now| now != *noted));
+    let heartbeat = run.host.memory.restarted && !has_renewed;
+    await_node(run, json!({"allow_missing_network": allow_missing_network, "heartbeat": heartbeat}))
+}
+
+/// Only a shortcut: without a reading, the wait takes two of its own.
+fn last_heartbeat(run: &Run<'_>) -> Option<String> {
+    let (node, name) = (run.installation().ok()?, node_name(run.node_name().as_str()?.trim()).ok()?);
+    let kubeconfig = node.path(node.profile.layout.kubelet_kubeconfig);
+    drain::last_heartbeat(&Api::connect(&kubeconfig, &[], Deadline::after(PATIENCE)).ok()?, &name).ok()?
 }
 
 pub fn await_node(run: &mut Run<'_>, goal: Value) -> anyhow::Result<()> {
@@ -136,6 +143,8 @@ pub fn repoint(run: &mut Run<'_>, mode: Mode, to: &Destination) -> anyhow::Resul
         restart(run)?;
         run.host.remove([mark])?;
         run.host.memory.restarted = true;
+        // A kubelet renews its lease as it starts, and then only after ten seconds.
+        run.host.memory.heartbeat = last_heartbeat(run);
     }
     if run.host.task.changes() > 0 && !run.node.action.is_new() {
         run.host.did("mended");
@@ -157,6 +166,7 @@ fn edit(node: &Installation, kubeconfig: &str, options: &Value, task: &mut Task)
 /// Its pods go on running.
 pub fn restart(run: &mut Run<'_>) -> anyhow::Result<()> {
     let (unit, deadline) = (run.unit(), run.wait_timeout().into());
+    run.host.memory.heartbeat = None;
     if !run.is_kubeadm() {
         run.host.command(&["systemctl", "daemon-reload"])?;
     }

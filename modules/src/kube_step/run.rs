@@ -69,6 +69,8 @@ pub struct Memory {
     pub service: Option<String>,
     pub data_dir: Option<PathBuf>,
     pub restarted: bool,
+    /// As read just after that restart. Any later one is the new kubelet's.
+    pub heartbeat: Option<String>,
     /// Whether a step has changed this member, which is then waited for.
     pub mended: bool,
     /// Those of the Node whose kubelet is to get a certificate.

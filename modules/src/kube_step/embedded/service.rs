@@ -72,6 +72,7 @@ fn runs_etcd(node: &Installation) -> bool {
 /// It does not wait, since a server is not up before a majority is.
 pub(super) fn start(run: &mut Run<'_>) -> anyhow::Result<()> {
     let node = run.installation()?;
+    run.host.memory.heartbeat = None;
     run.host.command(&["systemctl", "daemon-reload"])?;
     run.host.command(&["systemctl", "enable", unit(&node)?])?;
     run.host.command(&["systemctl", "start", "--no-block", unit(&node)?])
