@@ -33,7 +33,7 @@ DECK = [
     for fault in [FAULTS[(turn + place) % len(FAULTS)]]
     if not (operation in (Upgrade, Readdress) and fault in (packet_loss, lost_control_plane))
 ]
-# Static, so that no drain evicts it. Without a UID, a kubelet of another release would take it for another pod.
+# Static, so that no drain evicts it. Without a UID, another release of the kubelet would replace it.
 WORKLOAD = {
     "apiVersion": "v1",
     "kind": "Pod",
