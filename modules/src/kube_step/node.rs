@@ -39,16 +39,18 @@ pub fn confirm(run: &mut Run<'_>) -> anyhow::Result<()> {
 pub fn await_ready(run: &mut Run<'_>, allow_missing_network: bool) -> anyhow::Result<()> {
     let allow_missing_network = allow_missing_network && !run.host.memory.gets_network;
     let noted = run.host.memory.heartbeat.as_ref();
-    let has_renewed = noted.is_some_and(|noted| last_heartbeat(run).is_some_and(|now| now != *noted));
+    let has_renewed =
+        noted.is_some_and(|noted| last_heartbeat(run).is_some_and(|now| !now.is_empty() && now != *noted));
     let heartbeat = run.host.memory.restarted && !has_renewed;
     await_node(run, json!({"allow_missing_network": allow_missing_network, "heartbeat": heartbeat}))
 }
 
-/// Only a shortcut: without a reading, the wait takes two of its own.
+/// Empty for a new node, which may have no lease yet. Only a shortcut: without a reading, the wait takes two of its own.
 fn last_heartbeat(run: &Run<'_>) -> Option<String> {
     let (node, name) = (run.installation().ok()?, node_name(run.node_name().as_str()?.trim()).ok()?);
     let kubeconfig = node.path(node.profile.layout.kubelet_kubeconfig);
-    drain::last_heartbeat(&Api::connect(&kubeconfig, &[], Deadline::after(PATIENCE)).ok()?, &name).ok()?
+    let api = Api::connect(&kubeconfig, &[], Deadline::after(PATIENCE)).ok()?;
+    drain::last_heartbeat(&api, &name).ok().map(Option::unwrap_or_default)
 }
 
 pub fn await_node(run: &mut Run<'_>, goal: Value) -> anyhow::Result<()> {
