@@ -25,7 +25,7 @@ def test_a_run_that_changes_nothing_prints_at_most_40_lines(monkeypatch):
     monkeypatch.setenv("ANSIBLE_DISPLAY_SKIPPED_HOSTS", "true")
     run = play("cluster")
     assert run.changed == set()
-    assert run.says("skipping: [")
+    assert run.says("skipping: [cp1]")
     assert len([line for line in run.output.splitlines() if line.strip()]) <= 40
 
 
