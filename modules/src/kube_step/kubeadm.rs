@@ -189,39 +189,43 @@ pub fn start(run: &mut Run<'_>) -> anyhow::Result<()> {
     if runs_init(run) {
         return init_without(run, &["preflight", CLUSTER_PHASES]);
     }
-    if run.is_control_plane() {
+    let join = ["kubeadm", "join", "--config", JOIN_CONFIG, "--skip-phases=preflight,control-plane-prepare"];
+    if !run.is_control_plane() {
+        return run.host.command(&join);
+    }
+    prepare_control_plane(run)?;
+    poll::during(|| run.host.command(&join), || end_kubelets_back_off().unwrap_or(false))
+}
+
+fn prepare_control_plane(run: &mut Run<'_>) -> anyhow::Result<()> {
+    run.host.command(&[
+        "kubeadm",
+        "join",
+        "phase",
+        "control-plane-prepare",
+        "all",
+        "--config",
+        JOIN_CONFIG,
+    ])?;
+    let peer = ["crt", "key"].map(|kind| path(layout::PKI).join(format!("etcd/peer.{kind}")));
+    // The certificate must name every address from which this host reaches its peers.
+    if Path::new(ETCD_PEER_CONFIG).exists() && peer[0].exists() {
+        run.host.remove(peer)?;
         run.host.command(&[
             "kubeadm",
-            "join",
+            "init",
             "phase",
-            "control-plane-prepare",
-            "all",
+            "certs",
+            "etcd-peer",
             "--config",
-            JOIN_CONFIG,
+            ETCD_PEER_CONFIG,
         ])?;
-        let peer = ["crt", "key"].map(|kind| path(layout::PKI).join(format!("etcd/peer.{kind}")));
-        // The certificate must name every address from which this host reaches its peers.
-        if Path::new(ETCD_PEER_CONFIG).exists() && peer[0].exists() {
-            run.host.remove(peer)?;
-            run.host.command(&[
-                "kubeadm",
-                "init",
-                "phase",
-                "certs",
-                "etcd-peer",
-                "--config",
-                ETCD_PEER_CONFIG,
-            ])?;
-        }
-        // kubeadm goes on with admin.conf, which may name an endpoint that is dead.
-        let admin = path(layout::ADMIN_KUBECONFIG);
-        let options =
-            json!({"path": admin, "servers": run.host.memory.server, "timeout": run.probe_timeout()});
-        run.call::<KubeconfigServer>(options)?;
-        mend_manifests(run)?;
     }
-    let join = ["kubeadm", "join", "--config", JOIN_CONFIG, "--skip-phases=preflight,control-plane-prepare"];
-    poll::during(|| run.host.command(&join), || end_kubelets_back_off().unwrap_or(false))
+    // kubeadm goes on with admin.conf, which may name an endpoint that is dead.
+    let admin = path(layout::ADMIN_KUBECONFIG);
+    let options = json!({"path": admin, "servers": run.host.memory.server, "timeout": run.probe_timeout()});
+    run.call::<KubeconfigServer>(options)?;
+    mend_manifests(run)
 }
 
 /// From 1.33, a joining control plane's kubelet registers through the API server that it has yet to start. By the time

@@ -3,7 +3,6 @@
 use ansible_module::Task;
 use join_core::distro::Family;
 use join_core::health::Check;
-use join_core::kubeadm::configuration::node_name;
 use join_core::kubeadm::layout;
 use join_core::membership::ready_condition;
 use join_core::plan::step::Destination;
@@ -47,7 +46,7 @@ pub fn await_ready(run: &mut Run<'_>, allow_missing_network: bool) -> anyhow::Re
 
 /// Empty for a new node, which may have no lease yet. Only a shortcut: without a reading, the wait takes two of its own.
 fn last_heartbeat(run: &Run<'_>) -> Option<String> {
-    let (node, name) = (run.installation().ok()?, node_name(run.node_name().as_str()?.trim()).ok()?);
+    let (node, name) = (run.installation().ok()?, run.name_in_api().ok()?);
     let kubeconfig = node.path(node.profile.layout.kubelet_kubeconfig);
     let api = Api::connect(&kubeconfig, &[], Deadline::after(PATIENCE)).ok()?;
     drain::last_heartbeat(&api, &name).ok().map(Option::unwrap_or_default)
@@ -70,7 +69,7 @@ pub fn await_static_pod(
     is_current: impl Fn(&Value) -> bool,
 ) -> anyhow::Result<()> {
     let (kubeconfig, deadline) = (data_dir(None).join(layout::KUBELET_KUBECONFIG), run.wait_timeout().into());
-    let node = node_name(run.node_name().as_str().unwrap_or_default().trim())?;
+    let node = run.name_in_api()?;
     Ok(poll::until(deadline, || {
         let api = Api::connect(&kubeconfig, &run.cluster.servers, deadline)?;
         let pod = api.get(&format!("/api/v1/namespaces/kube-system/pods/{name}-{node}"))?.unwrap_or_default();

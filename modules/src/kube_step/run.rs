@@ -220,6 +220,11 @@ impl Run<'_> {
             .map_or_else(|| self.variable("kube_override_hostname"), |name| json!(name))
     }
 
+    /// That name as the kubelet registers it, for a path of the API.
+    pub fn name_in_api(&self) -> join_core::Result<String> {
+        join_core::kubeadm::configuration::node_name(self.node_name().as_str().unwrap_or_default().trim())
+    }
+
     pub fn probe_timeout(&self) -> Value {
         self.variable("kubejoin_probe_timeout")
     }

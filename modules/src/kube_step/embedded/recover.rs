@@ -186,8 +186,7 @@ pub fn free_own_name(run: &mut Run<'_>) -> anyhow::Result<()> {
     if run.cluster.distribution.profile().family != Family::Supervised {
         return Ok(());
     }
-    let (api, name) = (run.admin()?, run.node_name());
-    let name = name.as_str().unwrap_or_default().trim().to_ascii_lowercase();
+    let (api, name) = (run.admin()?, run.name_in_api()?);
     remove::records_of(run, &api, &name, &[]).iter().try_for_each(|object| run.purge(&api, object))
 }
 
