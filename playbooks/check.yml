@@ -11,5 +11,15 @@
   strategy: ansible.builtin.linear
   # The role's variables are those of the whole run. Its survey says for itself that it is for each host.
   run_once: true
+  # Offline there is nothing to do for each host, and no need for a process and a line that say so.
+  pre_tasks:
+    - name: Offline, run the role on one host
+      ansible.builtin.include_role:
+        name: kubejoin.cluster.check
+      when: kubejoin_check_offline | default(false) | bool
+
+    - name: Offline, end here
+      ansible.builtin.meta: end_play
+      when: kubejoin_check_offline | default(false) | bool
   roles:
     - kubejoin.cluster.check

@@ -227,6 +227,20 @@ def test_every_hosts_obstacle_is_in_one_report(site):
     assert_table(output, report)
 
 
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_connection_variable_that_is_undefined_fails_only_its_host(site, place):
+    workers = {name: site.host(name, f"203.0.113.{30 + n}") for n, name in enumerate(["w0", "w1"])}
+    workers[f"w{place}"]["ansible_user"] = "{{ forgotten }}"
+    # With one fork its failure comes after the answers of the hosts before it.
+    status, output = run(site.folder, site.masters, workers, site.variables, "--forks=1")
+    assert status == 2, output
+    report = report_in(site.folder)
+    assert [entry[2:] for entry in found(report) if entry[0] == "error"] == [(f"w{place}",)], output
+    actions = {row["host"]: row["action"] for row in report["hosts"]}
+    assert (actions["cp1"], actions[f"w{1 - place}"]) == ("keep", "join")
+    assert "forgotten" in json.dumps(report)
+
+
 def test_a_control_plane_outside_the_limit_that_is_down_ends_no_play(site):
     site.masters["off"] = {
         "ansible_connection": "ssh",

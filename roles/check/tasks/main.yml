@@ -8,8 +8,8 @@
   vars:
     __kubejoin_only_checks: true
   when: not kubejoin_check_offline | bool
-  # Offline there is nothing to do for each host, and no need for a line that says so.
-  run_once: "{{ kubejoin_check_offline | bool }}"
+  # No template here: Ansible takes it for true where a task fails early, and registers that failure for every host.
+  run_once: false
 
 - name: Read the variables of the group k8s_cluster
   ansible.builtin.import_role:
