@@ -10,7 +10,11 @@ all:
     external_etcd:
       etcd:
         local:
-        external: { endpoints: ["http://198.51.100.12:2379"] }
+        external:
+          endpoints: ["https://198.51.100.12:2379"]
+          caFile: /etc/etcd/ca.crt
+          certFile: /etc/etcd/etcd.crt
+          keyFile: /etc/etcd/etcd.key
 
 kube_control_plane:
   hosts:

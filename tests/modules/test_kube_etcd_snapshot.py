@@ -63,6 +63,16 @@ def test_a_member_with_no_leader_gives_no_snapshot_and_still_tells_its_revision(
     )
 
 
+def test_an_etcd_without_tls_is_refused_with_the_command_to_use(tmp_path):
+    (tmp_path / "manifests").mkdir()
+    manifest = static_pod("kube-apiserver", {"etcd-servers": "http://127.0.0.1:2379"})
+    (tmp_path / "manifests/kube-apiserver.yaml").write_text(manifest)
+    result = call(MODULE, data_dir=tmp_path, dest=tmp_path / "etcd.db")
+    assert (result["failed"], result["reason"]) == (True, "not_tls")
+    assert "etcdctl snapshot save" in result["hint"]
+    assert not (tmp_path / "etcd.db").exists()
+
+
 def test_an_external_etcd_is_reached_as_the_api_server_reaches_it(cluster, tmp_path):
     (tmp_path / "manifests").mkdir()
     flags = cluster.api_server.flags | {
