@@ -82,3 +82,9 @@ class Operator:
                 time.sleep(SETTLING_SECONDS)
             run = None
         raise AssertionError(f"{playbook}.yml still fails after {self.steps}")
+
+    def heed_warnings(self):
+        """A host that joins while the VIP does not answer is pinned to one control plane."""
+        if Play(0, self.output).says("is pinned to the control plane"):
+            self.steps.append("repair.yml for a pinned kubeconfig")
+            self.follow("repair")

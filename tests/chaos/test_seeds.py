@@ -23,7 +23,7 @@ from chaos.faults import FAULTS, STOP_THE_HOST, lost_control_plane, packet_loss
 from chaos.operations import OPERATIONS, Found, Readdress, Upgrade
 from chaos.playbooks import FROM_A_BACKUP, STARTED_OVER, Operator
 from chaos.writer import Writer
-from support.scenario import etcd_members, eventually, lab, on, started
+from support.scenario import etcd_members, eventually, lab, on, server_in, started
 
 # Every operation meets every fault, but for the two longest, which are spared the two rarest.
 DECK = [
@@ -108,6 +108,7 @@ def assert_healthy(operation):
     for host in control_planes:
         eventually(lambda host=host: etcd_members(host) == dict.fromkeys(control_planes, True))
     assert len(authorities(operation.hosts)) == 1
+    assert {server_in(host) for host in operation.hosts if host in WORKERS} == {operation.server}
     assert all(on(host, "find", "/etc/kubernetes", "-path", "*/pending/*") == "" for host in operation.hosts)
 
 
@@ -158,6 +159,7 @@ def test_an_operation_meets_a_fault(seed, left, record_property, tmp_path):
         # A host that was removed, or has lost its disk, joins again.
         if credentials(hosts).keys() != set(hosts):
             operator.follow("cluster")
+        operator.heed_warnings()
         assert_healthy(operation)
         eventually(writer.write)
 
