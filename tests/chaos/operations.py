@@ -16,7 +16,7 @@ from chaos.cluster import (
     credentials,
 )
 from support.expiry import expire_all
-from support.scenario import Api, eventually, lab
+from support.scenario import Api, eventually, lab, server_in
 
 JOINING = [
     ("Obtain the credentials", 1),
@@ -150,6 +150,7 @@ class Readdress(Operation):
     ]
 
     def check(self):
+        assert {server_in(host) for host in WORKERS} == {self.server}
         for name, namespace in (("kube-proxy", "kube-system"), ("cluster-info", "kube-public")):
             assert self.server in eventually(
                 lambda name=name, namespace=namespace: self.api.kubectl(
