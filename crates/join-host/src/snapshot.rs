@@ -121,7 +121,8 @@ pub fn verify(path: &Path) -> Result<Database> {
     file.read_exact_at(&mut stated, body).map_err(unreadable)?;
     match sum(file.take(body)).map_err(unreadable)? == hex(&stated) {
         true => Ok(database),
-        false => Err(invalid("the snapshot is damaged: its checksum does not match")),
+        // A cut of whole pages leaves a length that looks right.
+        false => Err(invalid("the snapshot is damaged or cut short: its checksum does not match")),
     }
 }
 

@@ -110,12 +110,14 @@ def test_a_damaged_or_foreign_snapshot_is_refused_before_anything_stops(backup, 
     body = snapshot[:-32]
     for line in ca[1:-1]:
         body = body.replace(line, line[::-1])
-    cases = {
-        "is damaged": whole,
-        "cut short": snapshot[:-4096],
-        "another cluster": body + hashlib.sha256(body).digest(),
-    }
-    for words, content in cases.items():
+    ending_in_unused_pages = snapshot[:-32] + bytes(8192) + snapshot[-32:]
+    cases = [
+        ("is damaged", whole),
+        ("cut short", snapshot[:-4096]),
+        ("cut short", ending_in_unused_pages[:-4096]),
+        ("another cluster", body + hashlib.sha256(body).digest()),
+    ]
+    for words, content in cases:
         (tmp_path / "bad").write_bytes(content)
         run = refusal("recover", kubejoin_snapshot=tmp_path / "bad", kubejoin_roll_back="true")
         assert run.says("invalid_snapshot")
