@@ -9,13 +9,13 @@ CP1 = "https://198.51.100.11:6443"
 api = Api("cp1", CP1, "/etc/rancher/rke2/rke2.yaml")
 
 
-def test_the_second_server_has_a_vote():
-    assert list(etcd_members("cp1").values()) == [True, True]
+def test_every_server_has_a_vote():
+    assert list(etcd_members("cp1").values()) == [True] * 3
 
 
 def test_the_agent_joined_the_supervisor_and_is_found_in_its_folder():
     # rke2-docs: docs/install/ha.md for the port, docs/security/cis_self_assessment112.md for the files
-    assert api.ready_nodes() == {"cp1", "cp2", "w1"}
+    assert api.ready_nodes() == {"cp1", "cp2", "cp3", "w1"}
     assert (
         module("w1", "k3s_server_address", servers="198.51.100.11")["server"] == "https://198.51.100.11:9345"
     )
@@ -47,20 +47,28 @@ def test_with_consent_an_agent_whose_node_was_deleted_starts_over():
     key = on("w1", "cat", "/srv/cluster/agent/client-kubelet.key")
     assert play("scale", kubejoin_rejoin="w1").says("reset and joined through https://198.51.100.11:9345")
     assert on("w1", "cat", "/srv/cluster/agent/client-kubelet.key") != key
-    assert api.ready_nodes() == {"cp1", "cp2", "w1"}
+    assert api.ready_nodes() == {"cp1", "cp2", "cp3", "w1"}
 
 
 def test_a_member_goes_only_with_the_node_that_is_its_own():
     # k3s: pkg/etcd/member_controller.go
-    member = next(name for name in etcd_members("cp1") if name.startswith("cp2-"))
+    member = next(name for name in etcd_members("cp1") if name.startswith("cp3-"))
 
     def remove_while_node_has(name):
-        api.kubectl("annotate", "--overwrite", "node", "cp2", f"etcd.rke2.cattle.io/node-name={name}")
+        api.kubectl("annotate", "--overwrite", "node", "cp3", f"etcd.rke2.cattle.io/node-name={name}")
         return module("cp1", "kube_etcd_member", remove=member, even_if_healthy=True)
 
-    assert api.get("node", "cp2")["metadata"]["annotations"]["etcd.rke2.cattle.io/node-name"] == member
-    assert remove_while_node_has("cp2-rebuilt")["reason"] == "name_taken"
+    assert api.get("node", "cp3")["metadata"]["annotations"]["etcd.rke2.cattle.io/node-name"] == member
+    assert remove_while_node_has("cp3-rebuilt")["reason"] == "name_taken"
     assert remove_while_node_has(member)["changed"]
+
+
+def test_one_of_two_servers_keeps_its_member_and_its_node():
+    [member] = (name for name in etcd_members("cp1") if name.startswith("cp2-"))
+    result = module("cp1", "kube_etcd_member", remove=member, even_if_healthy=True)
+    assert (result["reason"], "needs its vote" in result["msg"]) == ("etcd_quorum", True)
+    assert member in etcd_members("cp1")
+    assert "deletionTimestamp" not in api.get("node", "cp2")["metadata"]
 
 
 def test_a_blank_host_is_not_started_over_another_nodes_data():
