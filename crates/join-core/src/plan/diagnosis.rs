@@ -212,7 +212,8 @@ pub(super) fn split<'a>(request: &'a Request<'a>) -> Option<Split<'a>> {
         .filter(|(host, own)| ca(host) == ca(newest) && is_apart(host, own))
         .map(|(host, _)| *host)
         .collect();
-    let names: Vec<_> = old.iter().map(|host| host.name.as_str()).collect();
+    // In the inventory's order: that of the revisions changes from run to run.
+    let names = request.names(|host| old.iter().any(|old| old.name == host.name));
     let note = Reason::SplitCluster
         .because(format!(
             "the etcd on {} is another cluster than that on {}{}",

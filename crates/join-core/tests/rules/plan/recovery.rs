@@ -118,6 +118,11 @@ fn a_second_cluster_stops_every_run_but_its_removal() {
     assert_eq!(split.clone().mode(RunMode::Backup).refusal(), "split_cluster");
     let removal = split.mode(RunMode::Remove).set(json!({"kubejoin_remove": ["cp1"]}));
     assert!(json!(removal.plan().schedule).to_string().contains(r#""keeps_data":true"#));
+    for (first, third) in [(5, 6), (6, 5)] {
+        let old = |name, revision| (name, member(name, revision, &["cp1", "cp3"]));
+        let split = run([old("cp1", first), ("cp2", member("cp2", 99, &["cp2"])), old("cp3", third)]);
+        assert!(split.plan().hosts["cp2"].note.hint.ends_with("kubejoin_remove=cp1,cp3"));
+    }
 }
 
 #[test]
