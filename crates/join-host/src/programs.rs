@@ -82,25 +82,38 @@ pub fn logged_errors(unit: &str) -> Vec<String> {
 
 /// The same for one static pod.
 pub fn logged_errors_of(name: &str) -> Vec<String> {
-    let log = newest_log(name)
-        .and_then(|log| run(&[OsStr::new("tail"), OsStr::new("--lines=300"), log.as_os_str()]).ok());
-    logs::errors(&log.unwrap_or_default(), LOG_LINES)
-        .into_iter()
-        .map(|line| format!("{name}: {line}"))
-        .collect()
+    logged_errors_under(Path::new(POD_LOGS), name)
 }
 
-/// How often a static pod that was made since then has been restarted. The kubelet numbers the logs by that.
+/// A container that has just been restarted has not logged its error yet, so the run before it stands in.
+pub fn logged_errors_under(pods: &Path, name: &str) -> Vec<String> {
+    let newest = newest_log(pods, name);
+    let previous = (newest.as_ref())
+        .and_then(|log| Some(log.with_file_name(format!("{}.log", restarts_before(log)?.checked_sub(1)?))));
+    let errors = |log: PathBuf| {
+        let end = run(&[OsStr::new("tail"), OsStr::new("--lines=300"), log.as_os_str()]).ok()?;
+        let lines = logs::errors(&end, LOG_LINES);
+        (!lines.is_empty()).then(|| lines.into_iter().map(|line| format!("{name}: {line}")).collect())
+    };
+    newest.and_then(errors).or_else(|| previous.and_then(errors)).unwrap_or_default()
+}
+
+/// How often a static pod that was made since then has been restarted.
 pub fn restarts_since(name: &str, since: SystemTime) -> u32 {
     let count = |log: PathBuf| {
         log.metadata().ok()?.modified().ok().filter(|written| *written > since)?;
-        log.file_stem()?.to_str()?.parse().ok()
+        restarts_before(&log)
     };
-    newest_log(name).and_then(count).unwrap_or(0)
+    newest_log(Path::new(POD_LOGS), name).and_then(count).unwrap_or(0)
 }
 
-fn newest_log(container: &str) -> Option<PathBuf> {
-    let pods = files::list(Path::new(POD_LOGS)).ok()?;
+/// The kubelet names a container's log by that number.
+fn restarts_before(log: &Path) -> Option<u32> {
+    log.file_stem()?.to_str()?.parse().ok()
+}
+
+fn newest_log(pods: &Path, container: &str) -> Option<PathBuf> {
+    let pods = files::list(pods).ok()?;
     let is_its = |pod: &&PathBuf| pod.to_string_lossy().contains(&format!("/kube-system_{container}-"));
     let logs =
         pods.iter().filter(is_its).flat_map(|pod| files::list(&pod.join(container)).unwrap_or_default());
