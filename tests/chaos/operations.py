@@ -16,7 +16,7 @@ from chaos.cluster import (
     credentials,
 )
 from support.expiry import expire_all
-from support.scenario import Api, eventually, lab, server_in
+from support.scenario import Api, eventually, lab, module, server_in
 
 JOINING = [
     ("Obtain the credentials", 1),
@@ -108,6 +108,14 @@ class Renew(Operation):
         return {}
 
 
+def shows_a_quorum(host):
+    """etcd and the API server take some seconds to notice its loss, and until then a recovery is refused."""
+    info = module(host, "kube_node_info", timeout=3)
+    health, api_server = info["etcd_health"], info["api_server"]
+    print(f"{host} shows: {health}, {api_server}")
+    return api_server["usable"] or len(health["unhealthy"]) < health["voters"]
+
+
 class Recover(Operation):
     playbook, renewed = "recover", CONTROL_PLANES
     moments: ClassVar = [
@@ -120,6 +128,8 @@ class Recover(Operation):
         from_backup = self.chance.random() < 0.5
         for host in CONTROL_PLANES if from_backup else ("cp1", "cp3"):
             lab("wipe", host)
+        if not from_backup:
+            eventually(lambda: not shows_a_quorum("cp2"))
         return {"kubejoin_recover_from": "cp2"} | ({"kubejoin_snapshot": backup} if from_backup else {})
 
 
