@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use join_core::distro::{Family, Profile};
 use join_core::values::Version;
@@ -17,6 +17,8 @@ pub const PULLING_POD: &str = "kubejoin-pull-";
 const POD_LOGS: &str = "/var/log/pods";
 const OUTPUT_LINES: usize = 12;
 const LOG_LINES: usize = 3;
+/// Older errors are not about this run. A container that keeps failing is restarted at least every five minutes.
+const RECENT: Duration = Duration::from_secs(600);
 
 /// Returns what it printed.
 pub fn run(words: &[impl AsRef<OsStr>]) -> Result<String> {
@@ -65,8 +67,8 @@ pub fn find(name: &str) -> Option<PathBuf> {
 
 /// The last errors of a systemd unit and of the control plane's static pods, each with its source.
 pub fn logged_errors(unit: &str) -> Vec<String> {
-    let journal =
-        run(&["journalctl", "--unit", unit, "--since=-10min", "--lines=300", "--output=cat", "--quiet"]);
+    let since = format!("--since=-{}s", RECENT.as_secs());
+    let journal = run(&["journalctl", "--unit", unit, &since, "--lines=300", "--output=cat", "--quiet"]);
     // The containers of such a pod are meant to fail.
     let journal: String = journal
         .unwrap_or_default()
@@ -88,8 +90,10 @@ pub fn logged_errors_of(name: &str) -> Vec<String> {
 /// A container that has just been restarted has not logged its error yet, so the run before it stands in.
 pub fn logged_errors_under(pods: &Path, name: &str) -> Vec<String> {
     let newest = newest_log(pods, name);
-    let previous = (newest.as_ref())
-        .and_then(|log| Some(log.with_file_name(format!("{}.log", restarts_before(log)?.checked_sub(1)?))));
+    let previous = newest.as_ref().and_then(|log| {
+        let previous = log.with_file_name(format!("{}.log", restarts_before(log)?.checked_sub(1)?));
+        (last_written(&previous)? > SystemTime::now() - RECENT).then_some(previous)
+    });
     let errors = |log: PathBuf| {
         let end = run(&[OsStr::new("tail"), OsStr::new("--lines=300"), log.as_os_str()]).ok()?;
         let lines = logs::errors(&end, LOG_LINES);
@@ -101,7 +105,7 @@ pub fn logged_errors_under(pods: &Path, name: &str) -> Vec<String> {
 /// How often a static pod that was made since then has been restarted.
 pub fn restarts_since(name: &str, since: SystemTime) -> u32 {
     let count = |log: PathBuf| {
-        log.metadata().ok()?.modified().ok().filter(|written| *written > since)?;
+        last_written(&log).filter(|written| *written > since)?;
         restarts_before(&log)
     };
     newest_log(Path::new(POD_LOGS), name).and_then(count).unwrap_or(0)
@@ -117,5 +121,9 @@ fn newest_log(pods: &Path, container: &str) -> Option<PathBuf> {
     let is_its = |pod: &&PathBuf| pod.to_string_lossy().contains(&format!("/kube-system_{container}-"));
     let logs =
         pods.iter().filter(is_its).flat_map(|pod| files::list(&pod.join(container)).unwrap_or_default());
-    logs.max_by_key(|log| log.metadata().and_then(|metadata| metadata.modified()).ok())
+    logs.max_by_key(|log| last_written(log))
+}
+
+fn last_written(log: &Path) -> Option<SystemTime> {
+    log.metadata().ok()?.modified().ok()
 }
