@@ -112,7 +112,6 @@ def shows_a_quorum(host):
     """etcd and the API server take some seconds to notice its loss, and until then a recovery is refused."""
     info = module(host, "kube_node_info", timeout=3)
     health, api_server = info["etcd_health"], info["api_server"]
-    print(f"{host} shows: {health}, {api_server}")
     return api_server["usable"] or len(health["unhealthy"]) < health["voters"]
 
 
